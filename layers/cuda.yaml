@@ -1,0 +1,65 @@
+# What cudaimg knows about CUDA. A release newer than the last one here gets that one's rules.
+
+# `driver` is the oldest host driver that runs any release of the major version. `cudnn` is the
+# first cuDNN built for it. `suffix` ends the names of the toolkit's wheels.
+majors:
+  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12}
+  - {major: 13, driver: 580, cudnn: 9.12, suffix: ""}
+
+# The compute capabilities of the x86-64 GPUs that each release compiles for.
+releases:
+  - {versions: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6],
+     architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]}
+  - {versions: [12.8], architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 120]}
+  - {versions: [12.9], architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120]}
+  - {versions: [13.0, 13.1, 13.2, 13.3], architectures: [75, 80, 86, 89, 90, 100, 103, 120]}
+  - {versions: [13.4, 13.5], architectures: [75, 80, 86, 89, 90, 100, 103, 107, 120]}
+
+# This cuDNN dropped the GPUs below this compute capability.
+cudnn_cutoff: {version: 9.11, architecture: 75}
+
+# The names in `cuda.libraries`, which are extras of NVIDIA's cuda-toolkit package, and their wheels.
+libraries:
+  cccl: nvidia-cuda-cccl
+  cublas: nvidia-cublas
+  cudart: nvidia-cuda-runtime
+  cufft: nvidia-cufft
+  cufile: nvidia-cufile
+  cupti: nvidia-cuda-cupti
+  curand: nvidia-curand
+  cusolver: nvidia-cusolver
+  cusparse: nvidia-cusparse
+  npp: nvidia-npp
+  nvfatbin: nvidia-nvfatbin
+  nvjitlink: nvidia-nvjitlink
+  nvjpeg: nvidia-nvjpeg
+  nvrtc: nvidia-cuda-nvrtc
+  nvtx: nvidia-nvtx
+default_libraries: [cublas, cudart, nvrtc]
+
+# The compiler's parts, which a wheel may bring, and which must then match the toolkit too.
+compiler_parts:
+  crt: nvidia-cuda-crt
+  nvcc: nvidia-cuda-nvcc
+  nvvm: nvidia-nvvm
+
+# Wheels whose names end in -cuNN for every major version.
+versioned_wheels: [nvidia-cudnn, nvidia-cusparselt, nvidia-nccl, nvidia-nvshmem]
+
+# Older versions of these carry a CUDA of their own inside the wheel.
+constraints: [torch>=1.13]
+
+gpus:
+  50: [M10]
+  52: [M40, M60, GTX 970, GTX 980]
+  60: [P100]
+  61: [P4, P40, GTX 1060, GTX 1070, GTX 1080, GTX 1080 Ti]
+  70: [V100, Titan V]
+  75: [T4, Titan RTX, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti]
+  80: [A30, A100, A800]
+  86: [A2, A10, A10G, A16, A40, RTX A4000, RTX A5000, RTX A6000, RTX 3060, RTX 3070, RTX 3080, RTX 3090]
+  89: [L4, L20, L40, L40S, RTX 6000 Ada, RTX 4060, RTX 4070, RTX 4080, RTX 4090]
+  90: [H20, H100, H200, H800]
+  100: [B100, B200]
+  103: [B300]
+  120: [RTX PRO 6000, RTX 5060, RTX 5070, RTX 5080, RTX 5090]

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace cudaimg {
+
+/// The time of every file in every layer, 1980-01-02: the first day that zip files can express in
+/// all time zones, so installed files can be zipped again.
+constexpr int64_t kFileTime = 315'619'200;
+
+struct Owner {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  bool operator==(const Owner&) const = default;
+};
+
+/// The values are tar's type flags.
+enum class EntryType : char {
+  file = '0',
+  hard_link = '1',
+  symlink = '2',
+  device = '3',
+  directory = '5',
+  fifo = '6',
+};
+
+/// A member of an archive.
+struct Entry {
+  std::string path;  ///< As clean_path returns it.
+  EntryType type = EntryType::file;
+  uint32_t mode = 0644;
+  uint64_t size = 0;
+  std::string target = {};  ///< Of a link.
+  Owner owner = {};
+  int64_t time = kFileTime;
+  std::map<std::string, std::string> xattrs = {};
+};
+
+/// `path` with no leading, trailing or doubled slash and no `.`; empty for the root. Throws if it
+/// holds `..` or a NUL.
+std::string clean_path(std::string_view path);
+
+/// The part before the last slash, and the part after it.
+std::string parent_of(std::string_view path);
+std::string name_of(std::string_view path);
+
+}  // namespace cudaimg

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+
+#include "archive/entry.h"
+#include "base/file.h"
+
+struct archive;
+
+namespace cudaimg {
+
+/// Reads a tar or ar archive, or a bare compressed stream, in any common compression.
+class ArchiveReader {
+ public:
+  enum class Format { tar, ar, bare };
+  /// Returns the next piece of the input, valid until the next call; empty at the end.
+  using Source = std::function<Bytes()>;
+
+  ArchiveReader(Source source, Format format);
+  ArchiveReader(const fs::path& path, Format format);
+  ArchiveReader(const ArchiveReader&) = delete;
+  ArchiveReader& operator=(const ArchiveReader&) = delete;
+
+  std::optional<Entry> next();
+  /// The next piece of the current entry; empty at its end.
+  Bytes read();
+  void stream(const Sink& sink);
+
+ private:
+  void check(long status);
+
+  Source source_;
+  std::exception_ptr source_failure_;
+  std::string buffer_ = std::string(256 << 10, '\0');
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+/// Streams what `source` holds, decompressed if it is compressed.
+void decompress(ArchiveReader::Source source, const Sink& sink);
+
+/// Reads `path` from its start.
+ArchiveReader::Source file_source(const fs::path& path);
+
+}  // namespace cudaimg

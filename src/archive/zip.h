@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "archive/deflate.h"
+#include "base/file.h"
+
+namespace cudaimg {
+
+struct ZipEntry {
+  std::string name;
+  bool deflated = false;  ///< Otherwise stored.
+  bool executable = false;
+  Checksum checksum;
+  uint64_t compressed_size = 0;
+  uint64_t header_offset = 0;
+
+  /// Throws unless `actual` is this entry's checksum.
+  void check(const Checksum& actual) const;
+};
+
+/// Reads a zip file from its central directory, and gives access to the compressed bytes, which
+/// no general archive library does. Threads can share it.
+class ZipReader {
+ public:
+  explicit ZipReader(const fs::path& path);
+
+  /// The files, without directories, in the archive's order.
+  const std::vector<ZipEntry>& entries() const { return entries_; }
+
+  /// The entry's bytes as the archive holds them. Valid while this reader lives.
+  DeflateSource raw(const ZipEntry& entry) const;
+  /// The content, checked against the CRC.
+  void stream(const ZipEntry& entry, const Sink& sink) const;
+  std::string read(const ZipEntry& entry) const;
+
+ private:
+  uint64_t data_offset(const ZipEntry& entry) const;
+
+  File file_;
+  uint64_t directory_offset_ = 0;
+  std::vector<ZipEntry> entries_;
+};
+
+}  // namespace cudaimg

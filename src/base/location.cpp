@@ -1,0 +1,23 @@
+#include "base/location.h"
+
+#include <fmt/core.h>
+
+namespace cudaimg {
+namespace {
+
+std::string point_at(const Location& where, const std::string& message) {
+  std::string indent;
+  for (const char c : where.text.substr(0, static_cast<size_t>(where.column - 1))) {
+    const bool continues_a_character = (static_cast<unsigned char>(c) & 0xc0U) == 0x80;
+    if (!continues_a_character) indent += c == '\t' ? '\t' : ' ';
+  }
+  return fmt::format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^", where.file, where.line,
+                     indent.size() + 1, message, where.line, where.text, indent);
+}
+
+}  // namespace
+
+LocatedError::LocatedError(const Location& where, const std::string& message, std::string advice)
+    : InvalidInput(point_at(where, message), std::move(advice)) {}
+
+}  // namespace cudaimg

@@ -1,0 +1,138 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <regex>
+
+namespace cudaimg {
+namespace {
+
+/// Edits between two words, where swapping neighbours counts as one.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> d(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        d[i][j] = i + j;
+        continue;
+      }
+      const size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
+      d[i][j] = std::min({d[i - 1][j] + 1, d[i][j - 1] + 1, d[i - 1][j - 1] + change});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        d[i][j] = std::min(d[i][j], d[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return d[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+Strings split(std::string_view text, std::string_view separators) {
+  Strings pieces;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    if (end > start) pieces.emplace_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return pieces;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  return fmt::to_string(fmt::join(pieces, separator));
+}
+
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::string last_lines(std::string_view text, size_t count) {
+  Strings lines = split(text, "\r\n");
+  if (lines.size() > count) lines.erase(lines.begin(), lines.end() - std::ptrdiff_t(count));
+  return "\n    " + join(lines, "\n    ");
+}
+
+std::optional<uint64_t> parse_number(std::string_view text) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+Strings match(std::string_view text, const std::string& pattern) {
+  constexpr size_t kLongest = 4096;  // std::regex recurses once per character.
+  std::match_results<std::string_view::const_iterator> groups;
+  if (text.size() > kLongest ||
+      !std::regex_match(text.begin(), text.end(), groups, std::regex(pattern))) {
+    return {};
+  }
+  return {groups.begin(), groups.end()};
+}
+
+std::string did_you_mean(std::string_view word, const Strings& choices) {
+  const std::string lower = lowercase(word);
+  size_t best = std::max<size_t>(word.size() / 3, 1) + 1;
+  std::string advice;
+  for (const std::string& choice : choices) {
+    if (choice.size() > word.size() + best || word.size() > choice.size() + best) continue;
+    if (const size_t distance = edit_distance(lower, lowercase(choice)); distance < best) {
+      best = distance;
+      advice = fmt::format("did you mean `{}`?", choice);
+    }
+  }
+  return advice;
+}
+
+std::string suggest(std::string_view word, const Strings& choices) {
+  const std::string advice = did_you_mean(word, choices);
+  return advice.empty() ? "use one of: " + join(choices, ", ") : advice;
+}
+
+std::string without_credentials(std::string text) {
+  for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
+    at += 3;
+    const size_t end = std::min(text.find_first_of("/ \t\n", at), text.size());
+    const size_t sign = std::string_view(text).substr(at, end - at).rfind('@');
+    if (sign != std::string_view::npos) text.erase(at, sign + 1);
+  }
+  return text;
+}
+
+std::string human_size(uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (size >= 1e9) return fmt::format("{:.2f} GB", size / 1e9);
+  if (size >= 1e6) return fmt::format("{:.1f} MB", size / 1e6);
+  return fmt::format("{:.1f} kB", size / 1e3);
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace cudaimg

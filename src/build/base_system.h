@@ -1,0 +1,39 @@
+#pragma once
+
+#include "build/graph.h"
+#include "lock/lock.h"
+#include "oci/unpack.h"
+#include "rootfs/generated.h"
+#include "spec/spec.h"
+#include "store/workspace.h"
+
+namespace cudaimg {
+
+/// What the image is built on: a Debian layer in the graph, or an existing image. Threads can
+/// share it.
+class BaseSystem {
+ public:
+  BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Workspace& workspace);
+
+  /// The layers and configuration that exist before the graph runs.
+  const Image& inherited() const { return inherited_; }
+  /// Changes whenever the base's files may, or its Python may.
+  const std::string& identity() const { return identity_; }
+  const std::string& python_identity() const { return python_identity_; }
+
+  /// The base's files, for reading. Waits until they are built and unpacked.
+  Root root() const { return unpacked_.get().root(); }
+
+  /// A layer that adds `files` and disturbs nothing else: paths follow the base's links, and the
+  /// base's directories keep their modes and owners.
+  Layer layer_of(const GeneratedFiles& files) const;
+
+ private:
+  Workspace& workspace_;
+  Image inherited_;
+  std::string identity_;
+  std::string python_identity_;
+  std::shared_future<UnpackedLayers> unpacked_;
+};
+
+}  // namespace cudaimg

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "build/context.h"
+
+namespace cudaimg {
+
+/// /opt/cudaimg: the lock's pins and, in an image with CUDA, the test kernels and their runner.
+void add_final_layer(const BuildContext& context, LayerGraph& graph);
+
+}  // namespace cudaimg

@@ -1,0 +1,52 @@
+#include "build/grouping.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cuda/wheels.h"
+
+namespace cudaimg {
+namespace {
+
+// With about 20 NVIDIA libraries, these keep an image under 60 layers. Some runtimes fail near 64.
+constexpr uint64_t kLargeFrom = 4'000'000;
+constexpr size_t kMostLarge = 10;
+constexpr unsigned long kSharedLayers = 12;
+
+}  // namespace
+
+std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode) {
+  std::vector<WheelGroup> groups;
+  Strings others;
+  for (const auto& [name, pin] : pins) {
+    if (is_nvidia_library(name)) {
+      groups.push_back({name, {name}});
+    } else {
+      others.push_back(name);
+    }
+  }
+  const auto size_of = [&](const std::string& name) { return pins.at(name).blob.size; };
+  std::ranges::stable_sort(others, std::greater(), size_of);
+
+  std::map<unsigned long, Strings> shared;
+  for (size_t rank = 0; rank < others.size(); ++rank) {
+    const std::string& name = others[rank];
+    if (rank < kMostLarge && size_of(name) >= kLargeFrom) {
+      groups.push_back({name, {name}});
+      if (bytecode) groups.push_back({name + " bytecode", {name}, false, true});
+    } else {
+      shared[std::stoul(Digest::of(name).hex().substr(0, 8), nullptr, 16) % kSharedLayers]
+          .push_back(name);
+    }
+  }
+  for (auto& [number, names] : shared) {
+    std::ranges::sort(names);
+    const std::string more = names.size() > 3 ? fmt::format(" and {} more", names.size() - 3) : "";
+    const Strings shown(names.begin(), names.size() > 3 ? names.begin() + 3 : names.end());
+    groups.push_back({join(shown, ", ") + more, names, true, bytecode});
+  }
+  return groups;
+}
+
+}  // namespace cudaimg

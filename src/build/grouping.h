@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/text.h"
+#include "python/pin.h"
+
+namespace cudaimg {
+
+/// The wheels of one layer.
+struct WheelGroup {
+  std::string name;
+  Strings packages;
+  bool files = true;
+  bool bytecode = false;
+};
+
+/// Cuts the wheels into layers, by a rule under which a change to one package moves only its own.
+///
+/// An NVIDIA library has its own layer and no bytecode, so it is the same in every image. Another
+/// large wheel has one layer for its files and one for its bytecode. The rest share a few layers,
+/// chosen by a hash of their names.
+std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode);
+
+}  // namespace cudaimg

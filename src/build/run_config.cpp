@@ -1,0 +1,64 @@
+#include "build/run_config.h"
+
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "cuda/home.h"
+#include "python/venv.h"
+#include "sandbox/sandbox.h"
+
+namespace cudaimg {
+namespace {
+
+/// Replaces $NAME and ${NAME} where the image defines NAME, and leaves all other text alone. A
+/// variable's reference to itself is dropped if it was not defined, with the colon beside it: an
+/// empty item in a search path would mean the current directory.
+std::string expand(const std::string& name, const std::string& value, const Environment& defined) {
+  const std::regex reference(R"((:?)\$(?:(\w+)|\{(\w+)\}))");
+  std::string expanded;
+  auto rest = value.begin();
+  for (std::sregex_iterator it(value.begin(), value.end(), reference), end; it != end; ++it) {
+    const std::smatch& found = *it;
+    const std::string other = found.str(2) + found.str(3);
+    if (!defined.contains(other) && other != name) continue;
+    expanded.append(rest, std::max(rest, found[0].first));
+    rest = found[0].second;
+    if (defined.contains(other)) {
+      expanded += (expanded.empty() && found[0].first != value.begin() ? "" : found.str(1)) +
+                  defined.at(other);
+    } else if (expanded.empty() && rest != value.end() && *rest == ':') {
+      ++rest;
+    }
+  }
+  return expanded.append(rest, value.end());
+}
+
+}  // namespace
+
+RunConfig make_run_config(RunConfig base, const Spec& spec, const std::optional<LockedCuda>& cuda) {
+  RunConfig config = std::move(base);
+  std::string& path = config.env.try_emplace("PATH", kDefaultPath).first->second;
+  if (cuda) {
+    path = fmt::format("/{}/bin:/{}/bin:{}", kDriverHome, kCudaHome, path);
+    for (const auto& [name, value] : cuda_environment(*cuda)) config.env[name] = value;
+  }
+  if (spec.needs_python()) {
+    path = fmt::format("/{}/bin:{}", kVenv, path);
+    config.env["VIRTUAL_ENV"] = "/" + kVenv;
+  }
+  const Environment defined = config.env;
+  for (const auto& [name, value] : spec.env) config.env[name] = expand(name, value, defined);
+  for (const auto& [name, value] : spec.labels) config.labels[name] = value;
+
+  if (spec.user) config.user = spec.user->value;
+  if (spec.workdir) config.workdir = *spec.workdir;
+  if (spec.entrypoint) {
+    config.entrypoint = *spec.entrypoint;
+    config.cmd.clear();  // The base's arguments were meant for the base's entry point.
+  }
+  if (spec.cmd) config.cmd = *spec.cmd;
+  return config;
+}
+
+}  // namespace cudaimg

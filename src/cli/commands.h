@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/text.h"
+#include "lock/update.h"
+
+namespace cudaimg {
+
+enum class VerifyMode { automatic, required, off };
+
+/// The command line. Each command reads the fields that it has options for.
+struct Arguments {
+  std::string spec;
+  std::string image;
+  std::string output;
+  LockOptions lock;
+  VerifyMode verify = VerifyMode::automatic;
+  bool offline = false;
+  bool json = false;
+  size_t jobs = available_processors();
+
+  Strings command;
+  Strings volumes;
+  Strings variables;
+  std::string workdir;
+};
+
+// Each returns the exit status.
+int build_command(const Arguments& arguments, Workspace& workspace);
+int lock_command(const Arguments& arguments, Workspace& workspace);
+int verify_command(const Arguments& arguments, Workspace& workspace);
+int run_command_in_image(const Arguments& arguments, Workspace& workspace);
+
+}  // namespace cudaimg

@@ -1,0 +1,90 @@
+#include "cuda/catalogue.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "base/embedded.h"
+
+namespace cudaimg {
+namespace {
+
+Version version_of(const YAML::Node& node) {
+  return Version::leading(node.Scalar());
+}
+
+CudaCatalogue load_catalogue() {
+  using Names = std::map<std::string, std::string>;
+  const YAML::Node data = YAML::Load(std::string(embedded("cuda.yaml")));
+  CudaCatalogue catalogue;
+  for (const YAML::Node& major : data["majors"]) {
+    catalogue.majors.push_back({major["major"].as<int>(), version_of(major["driver"]),
+                                version_of(major["cudnn"]), major["suffix"].Scalar()});
+  }
+  for (const YAML::Node& group : data["releases"]) {
+    for (const YAML::Node& version : group["versions"]) {
+      for (const YAML::Node& number : group["architectures"]) {
+        catalogue.releases[version_of(version)].push_back({number.as<int>()});
+      }
+    }
+  }
+  catalogue.cudnn_cutoff = version_of(data["cudnn_cutoff"]["version"]);
+  catalogue.cudnn_cutoff_architecture = {data["cudnn_cutoff"]["architecture"].as<int>()};
+  catalogue.libraries = data["libraries"].as<Names>();
+  catalogue.default_libraries = data["default_libraries"].as<Strings>();
+  catalogue.compiler_parts = data["compiler_parts"].as<Names>();
+  catalogue.versioned_wheels = data["versioned_wheels"].as<Strings>();
+  catalogue.constraints = data["constraints"].as<Strings>();
+  for (const auto& group : data["gpus"]) {
+    for (const YAML::Node& name : group.second) {
+      catalogue.gpus[name.Scalar()] = {group.first.as<int>()};
+    }
+  }
+  return catalogue;
+}
+
+std::string squeezed(std::string_view name) {
+  return join(split(lowercase(name), " -_"), "");
+}
+
+}  // namespace
+
+const CudaCatalogue& CudaCatalogue::get() {
+  static const CudaCatalogue catalogue = load_catalogue();
+  return catalogue;
+}
+
+bool CudaCatalogue::covers(const Version& cuda) const {
+  return releases.contains(cuda.first(2)) || cuda > releases.rbegin()->first;
+}
+
+const CudaCatalogue::Major& CudaCatalogue::major_of(const Version& cuda) const {
+  const auto found = std::ranges::find(majors, cuda.field(0), &Major::number);
+  return found == majors.end() ? majors.back() : *found;
+}
+
+const std::vector<Architecture>& CudaCatalogue::architectures_of(const Version& cuda) const {
+  const auto newest = std::find_if(releases.rbegin(), releases.rend(), [&](const auto& release) {
+    return release.first.starts_with(cuda.first(2));
+  });
+  return (newest == releases.rend() ? releases.rbegin() : newest)->second;
+}
+
+std::optional<Architecture> CudaCatalogue::parse_gpu(std::string_view text) const {
+  const Strings parts = match(lowercase(text), R"((?:sm_?|compute_)?(\d{1,2})\.?(\d)[af]?)");
+  if (!parts.empty()) return Architecture{std::stoi(parts[1] + parts[2])};
+  for (const auto& [name, architecture] : gpus) {
+    if (squeezed(name) == squeezed(text)) return architecture;
+  }
+  return std::nullopt;
+}
+
+Strings CudaCatalogue::gpu_names() const {
+  Strings names;
+  for (const auto& [name, architecture] : gpus) {
+    names.insert(names.end(), {name, architecture.str()});
+  }
+  return names;
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "cuda/request.h"
+
+namespace cudaimg {
+
+/// layers/cuda.yaml, which explains the fields.
+struct CudaCatalogue {
+  struct Major {
+    int number;
+    Version driver;
+    Version cudnn;
+    std::string suffix;
+  };
+
+  std::vector<Major> majors;
+  std::map<Version, std::vector<Architecture>> releases;
+  Version cudnn_cutoff;
+  Architecture cudnn_cutoff_architecture;
+  std::map<std::string, std::string> libraries;
+  Strings default_libraries;
+  std::map<std::string, std::string> compiler_parts;
+  Strings versioned_wheels;
+  Strings constraints;
+  std::map<std::string, Architecture> gpus;
+
+  static const CudaCatalogue& get();
+
+  /// Whether `cuda` is a known release, a prefix of one, or newer than them all.
+  bool covers(const Version& cuda) const;
+  /// The rules for a version that the catalogue covers.
+  const Major& major_of(const Version& cuda) const;
+  const std::vector<Architecture>& architectures_of(const Version& cuda) const;
+
+  /// From "sm_90", "9.0" or "H100".
+  std::optional<Architecture> parse_gpu(std::string_view text) const;
+  Strings gpu_names() const;
+};
+
+}  // namespace cudaimg

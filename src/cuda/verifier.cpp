@@ -1,0 +1,112 @@
+#include "cuda/verifier.h"
+
+#include <fmt/core.h>
+
+#include "archive/zip.h"
+#include "base/embedded.h"
+#include "debian/deb_file.h"
+#include "rootfs/system.h"
+#include "sandbox/sandbox.h"
+
+namespace cudaimg {
+namespace {
+
+constexpr std::string_view kSources = "kernel/";
+
+Strings definitions(const VerifierOptions& options) {
+  Strings numbers;
+  for (const Architecture gpu : options.architectures)
+    numbers.push_back(std::to_string(gpu.number));
+  return {"-DARCHITECTURES=" + join(numbers, ","),
+          fmt::format("-DGPUS_LISTED={}", options.gpus_listed ? 1 : 0)};
+}
+
+/// A scratch directory, seen as /tmp in a read-only view of the base.
+class Stage {
+ public:
+  Stage(const Root& base, const Cache& cache, fs::path output)
+      : base_(base), scratch_(cache.scratch()), output_(std::move(output)) {
+    for (const auto& [path, text] : embedded_files()) {
+      if (path.starts_with(kSources)) write_file(scratch_ / path.substr(kSources.size()), text);
+    }
+    fs::create_directory(scratch_ / "tools");
+  }
+
+  void add_package(const fs::path& deb) const { extract_deb(deb, Root(scratch_ / "tools")); }
+
+  /// Copies the wheel's file whose name starts with `prefix`, and returns its name.
+  std::string add_library(const fs::path& wheel, std::string_view prefix) const {
+    const ZipReader zip(wheel);
+    for (const ZipEntry& entry : zip.entries()) {
+      std::string name = name_of(entry.name);
+      if (!name.starts_with(prefix)) continue;
+      const File file = File::create(scratch_ / name);
+      zip.stream(entry, [&](Bytes bytes) { file.write(bytes); });
+      return name;
+    }
+    throw Error(fmt::format("the CUDA wheels hold no {}", prefix));
+  }
+
+  /// Compiles and links a C program. The compiler runs on the glibc that was locked with it, so any
+  /// base will do, and the program is linked to the base's.
+  void compile_c(const Strings& inputs, const std::string& program) const {
+    const std::string start_files = "tools/usr/lib/x86_64-linux-gnu";
+    const std::string own_glibc = "tools" + glibc_directory(Root(scratch_ / "tools"));
+    const std::string glibc = glibc_directory(base_);
+    Strings command = {own_glibc + "/ld-linux-x86-64.so.2", "--library-path", own_glibc};
+    command.insert(command.end(),
+                   {"tools/usr/bin/tcc", "-nostdinc", "-nostdlib",
+                    "-I" + start_files + "/tcc/include", "-Itools/usr/include/x86_64-linux-gnu",
+                    "-Itools/usr/include", "-L" + glibc, "-o", program, start_files + "/crt1.o",
+                    start_files + "/crti.o", glibc + "/libc.so.6", glibc + "/libdl.so.2"});
+    command.insert(command.end(), inputs.begin(), inputs.end());
+    command.insert(command.end(), {start_files + "/tcc/libtcc1.a", start_files + "/crtn.o"});
+    run(command);
+  }
+
+  void run(const Strings& command) const {
+    run_build_step({.root = base_.directory(),
+                    .read_only = true,
+                    .binds = {{scratch_.path(), "/tmp", true}, {output_, "/tmp/out", true}},
+                    .command = command,
+                    .env = {{"LD_LIBRARY_PATH", "/tmp"}},
+                    .workdir = "/tmp"});
+  }
+
+ private:
+  const Root& base_;
+  TempPath scratch_;
+  fs::path output_;
+};
+
+}  // namespace
+
+Strings verifier_inputs(const VerifierOptions& options) {
+  Strings inputs = definitions(options);
+  for (const auto& [path, text] : embedded_files()) {
+    if (path.starts_with(kSources)) inputs.emplace_back(text);
+  }
+  return inputs;
+}
+
+void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
+                      const Cache& cache, const fs::path& output) {
+  const Stage stage(base, cache, output);
+  for (const fs::path& deb : tools.compiler_debs) stage.add_package(deb);
+
+  Strings runner = definitions(options);
+  runner.insert(runner.end(), {"verify.c", stage.add_library(tools.runtime_wheel, "libcudart.so")});
+  stage.compile_c(runner, "out/verify");
+
+  stage.add_library(tools.nvrtc_wheel, "libnvrtc-builtins.so");
+  stage.compile_c({"compile.c", stage.add_library(tools.nvrtc_wheel, "libnvrtc.so")}, "compile");
+  fs::create_directory(output / "kernels");
+  const std::string oldest = fmt::format("compute_{}", options.architectures.at(0).number);
+  Strings command = {"./compile", "kernels.cu", oldest, "out/kernels/" + oldest + ".ptx"};
+  for (const Architecture gpu : options.architectures) {
+    command.insert(command.end(), {gpu.str(), "out/kernels/" + gpu.str() + ".cubin"});
+  }
+  stage.run(command);
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "archive/root.h"
+#include "cuda/request.h"
+#include "store/cache.h"
+
+namespace cudaimg {
+
+/// The directory of the final layer, and the program in it that tests the GPU.
+inline const std::string kVerifierHome = "opt/cudaimg";
+inline const std::string kVerifier = kVerifierHome + "/verify";
+
+struct VerifierOptions {
+  std::vector<Architecture> architectures;  ///< Ascending.
+  bool gpus_listed = false;                 ///< Whether the spec named them.
+};
+
+/// Local copies of the locked tools.
+struct VerifierTools {
+  std::vector<fs::path> compiler_debs;
+  fs::path nvrtc_wheel;
+  fs::path runtime_wheel;
+};
+
+/// The sources and options, for a cache key.
+Strings verifier_inputs(const VerifierOptions& options);
+
+/// Compiles the kernels with NVRTC, and their runner against `base`'s glibc and the runtime wheel's
+/// libcudart, in a throwaway stage on `base`. Writes `verify` and `kernels/` to `output`.
+void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
+                      const Cache& cache, const fs::path& output);
+
+}  // namespace cudaimg

@@ -1,0 +1,142 @@
+#include "cuda/wheels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cuda/catalogue.h"
+#include "cuda/compatibility.h"
+
+namespace cudaimg {
+namespace {
+
+constexpr int kOldestWheels = 11;
+
+/// Every part of the toolkit, by its extra of the cuda-toolkit package.
+std::map<std::string, std::string> toolkit_parts() {
+  std::map<std::string, std::string> parts = CudaCatalogue::get().libraries;
+  const auto& compiler = CudaCatalogue::get().compiler_parts;
+  parts.insert(compiler.begin(), compiler.end());
+  return parts;
+}
+
+std::string with_major(const std::string& stem, int major) {
+  return fmt::format("{}-cu{}", stem, major);
+}
+
+/// "nvidia-cublas" for "nvidia-cublas-cu12".
+std::string stem_of(const std::string& package) {
+  const size_t at = package.rfind("-cu");
+  return at != std::string::npos && parse_number(package.substr(at + 3)) ? package.substr(0, at)
+                                                                         : package;
+}
+
+/// The major version of CUDA that a wheel's name or local version says it is built for.
+std::optional<int> built_for(const std::string& package, const WheelPin& pin) {
+  if (package == CudaCatalogue::get().libraries.at("cudart")) {
+    return Version::leading(pin.version).field(0);
+  }
+  if (package.find("-cu") == std::string::npos && pin.version.find("+cu") == std::string::npos) {
+    return std::nullopt;
+  }
+  Strings found = match(package, R"(.*-(?:cu|cuda)(1\d)\d?x?(?:-.*)?)");
+  if (found.empty()) found = match(pin.version, R"(.*\+cu(?:da)?(1\d).*)");
+  if (found.empty()) return std::nullopt;
+  return std::stoi(found[1]);
+}
+
+}  // namespace
+
+std::optional<LockedCuda> find_cuda(const WheelPins& pins) {
+  std::optional<LockedCuda> cuda;
+  std::optional<Version> cudnn;
+  for (const auto& [name, pin] : pins) {
+    if (stem_of(name) == "nvidia-cudnn") cudnn = Version::leading(pin.version);
+    if (stem_of(name) == CudaCatalogue::get().libraries.at("cudart")) {
+      cuda = {Version::leading(pin.version).first(2), name, std::nullopt};
+    }
+  }
+  if (!cuda) return std::nullopt;
+  cuda->cudnn = cudnn;
+  if (const auto toolkit = pins.find("cuda-toolkit"); toolkit != pins.end()) {
+    const Version release = Version::leading(toolkit->second.version).first(3);
+    if (release.starts_with(cuda->version)) cuda->version = release;
+  }
+  return cuda;
+}
+
+std::string library_wheel(const std::string& library, const Version& cuda) {
+  return CudaCatalogue::get().libraries.at(library) + CudaCatalogue::get().major_of(cuda).suffix;
+}
+
+bool is_nvidia_library(const std::string& package) {
+  const std::string stem = stem_of(package);
+  return std::ranges::count(CudaCatalogue::get().versioned_wheels, stem) > 0 ||
+         std::ranges::any_of(toolkit_parts(),
+                             [&](const auto& part) { return part.second == stem; });
+}
+
+Strings cuda_requirements(const CudaRequest& request, const WheelPins& present) {
+  if (!request.version) return {};
+  const Version& cuda = request.version->value;
+  std::set<std::string> extras(request.libraries.begin(), request.libraries.end());
+  extras.insert("cudart");
+  for (const auto& [extra, stem] : toolkit_parts()) {
+    if (present.contains(stem + CudaCatalogue::get().major_of(cuda).suffix)) extras.insert(extra);
+  }
+  Strings requirements = {
+      fmt::format("cuda-toolkit[{}]=={}.*", join({extras.begin(), extras.end()}, ","), cuda.str())};
+  if (request.cudnn) {
+    requirements.push_back(fmt::format("{}=={}.*", with_major("nvidia-cudnn", cuda.field(0)),
+                                       request.cudnn->value.str()));
+  }
+  return requirements;
+}
+
+Strings cuda_constraints(const CudaRequest& request) {
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
+  Strings constraints;
+  if (needs_older_cudnn(request)) {
+    constraints.push_back(fmt::format("{}<{}",
+                                      with_major("nvidia-cudnn", catalogue.majors[0].number),
+                                      catalogue.cudnn_cutoff.str()));
+  }
+  if (!request.version) return constraints;
+  const Version& cuda = request.version->value;
+  constraints.insert(constraints.end(), catalogue.constraints.begin(), catalogue.constraints.end());
+
+  // No version is below 0, so "<0" excludes a package.
+  const std::string own_suffix = catalogue.major_of(cuda).suffix;
+  for (int major = kOldestWheels; major <= catalogue.majors.back().number; ++major) {
+    if (major == cuda.field(0)) continue;
+    for (const std::string& stem : catalogue.versioned_wheels) {
+      constraints.push_back(with_major(stem, major) + "<0");
+    }
+    for (const auto& [extra, stem] : toolkit_parts()) {
+      constraints.push_back(with_major(stem, major) + "<0");
+    }
+  }
+  for (const auto& [extra, stem] : toolkit_parts()) {
+    if (!own_suffix.empty()) constraints.push_back(stem + "<0");
+  }
+  return constraints;
+}
+
+void check_one_cuda(const WheelPins& pins) {
+  std::map<int, Strings> by_major;
+  for (const auto& [name, pin] : pins) {
+    if (const auto major = built_for(name, pin)) {
+      by_major[*major].push_back(join({name, pin.version}, " "));
+    }
+  }
+  if (by_major.size() < 2) return;
+  std::string listing;
+  for (const auto& [major, packages] : by_major) {
+    listing += fmt::format("\n    CUDA {}: {}", major, join(packages, ", "));
+  }
+  throw InvalidInput("the packages are built for different versions of CUDA:" + listing,
+                     "an image holds one CUDA: set `cuda:`, and name the packages' builds for it");
+}
+
+}  // namespace cudaimg

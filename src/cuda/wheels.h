@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cuda/request.h"
+#include "python/pin.h"
+
+namespace cudaimg {
+
+/// The CUDA that a set of wheels provides.
+struct LockedCuda {
+  Version version;  ///< The toolkit's where that is pinned, else the runtime's major and minor.
+  std::string runtime_wheel;
+  std::optional<Version> cudnn;
+};
+
+std::optional<LockedCuda> find_cuda(const WheelPins& pins);
+
+/// The name of the wheel that holds a library of `cuda.libraries`.
+std::string library_wheel(const std::string& library, const Version& cuda);
+
+/// Whether the package is one of NVIDIA's libraries, which hold no Python code worth compiling.
+bool is_nvidia_library(const std::string& package);
+
+/// The requirements that stand for `cuda:` and `cudnn:`. Toolkit parts among `present` are asked
+/// for too, so that those which other packages bring come from the same release.
+Strings cuda_requirements(const CudaRequest& request, const WheelPins& present = {});
+
+/// Constraints that keep every other major version of CUDA out of the resolution.
+Strings cuda_constraints(const CudaRequest& request);
+
+/// Throws InvalidInput if the wheels are built for more than one major version of CUDA.
+void check_one_cuda(const WheelPins& pins);
+
+}  // namespace cudaimg

@@ -1,0 +1,44 @@
+#include "debian/deb_file.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace cudaimg {
+
+void decompress_deb(const fs::path& deb, const fs::path& copy) {
+  ArchiveReader members(deb, ArchiveReader::Format::ar);
+  const File out = File::create(copy);
+  out.write("!<arch>\n");
+  while (const auto member = members.next()) {
+    const size_t tar = member->path.find(".tar.");
+    const std::string name = member->path.substr(0, tar == std::string::npos ? tar : tar + 4);
+    const auto header = [&](uint64_t size) {
+      return fmt::format("{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", name, 0, 0, 0, 100644, size);
+    };
+    const uint64_t start = out.size();
+    uint64_t size = 0;
+    out.write(header(size));
+    decompress([&] { return members.read(); },
+               [&](Bytes bytes) {
+                 out.write(bytes);
+                 size += bytes.size();
+               });
+    if (size % 2 != 0) out.write("\n");
+    const std::string complete = header(size);
+    if (pwrite(out.fd(), complete.data(), complete.size(), static_cast<off_t>(start)) < 0) {
+      throw_errno("write", copy.native());
+    }
+  }
+}
+
+void extract_deb(const fs::path& deb, const Root& root) {
+  ArchiveReader members(deb, ArchiveReader::Format::ar);
+  while (const auto member = members.next()) {
+    if (!member->path.starts_with("data.tar")) continue;
+    ArchiveReader data([&] { return members.read(); }, ArchiveReader::Format::tar);
+    return root.extract(data, {.keep_directory_links = true});
+  }
+  throw Error(fmt::format("`{}` is not a Debian package", deb.string()));
+}
+
+}  // namespace cudaimg

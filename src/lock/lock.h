@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/text.h"
+#include "debian/pin.h"
+#include "python/pin.h"
+
+namespace cudaimg {
+
+/// The parts of a spec that decide what is resolved, in a normal form. A lock is stale when they
+/// differ from its own.
+using Request = std::map<std::string, Strings>;
+
+/// Every input of an image, by its SHA-256. docs/lock.md describes the file.
+struct Lock {
+  Request request;
+  Version glibc;
+  std::optional<Interpreter> python;
+  DebPins debs;
+  WheelPins wheels;
+  /// What compiles the final layer, and stays out of the image.
+  DebPins tool_debs;
+  WheelPins tool_wheels;
+
+  /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
+  WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }
+};
+
+std::string format_lock(const Lock& lock);
+
+struct DamagedLock : InvalidInput {
+  using InvalidInput::InvalidInput;
+};
+
+/// Throws DamagedLock, or InvalidInput for a lock in a newer format.
+Lock read_lock(const fs::path& file);
+
+/// One line for each pin, without its address. The image carries this list.
+std::string format_pins(const Lock& lock);
+
+}  // namespace cudaimg

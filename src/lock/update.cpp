@@ -1,0 +1,100 @@
+#include "lock/update.h"
+
+#include <fmt/core.h>
+
+#include "base/progress.h"
+#include "lock/resolve.h"
+#include "python/names.h"
+
+namespace cudaimg {
+namespace {
+
+std::map<std::string, std::string> versions_in(const Lock& lock) {
+  std::map<std::string, std::string> versions;
+  for (const std::string& line : split(format_pins(lock), "\n")) {
+    const Strings words = split(line, " ");
+    versions[fmt::format("{} ({})", words.at(1), words.at(0))] = words.at(2);
+  }
+  return versions;
+}
+
+/// Drops a package's pin, so that it is resolved afresh.
+void release_pin(const std::string& name, const Lock& original, Lock& lock) {
+  bool found = false;
+  Strings known;
+  for (const auto member : {&Lock::debs, &Lock::tool_debs}) {
+    for (const auto& [package, pin] : (original.*member).packages) known.push_back(package);
+    if (!(original.*member).packages.contains(name)) continue;
+    (lock.*member).packages.erase(name);
+    (lock.*member).mirrors.clear();
+    found = true;
+  }
+  for (const auto member : {&Lock::wheels, &Lock::tool_wheels}) {
+    for (const auto& [package, pin] : original.*member) known.push_back(package);
+    found = found || (original.*member).contains(normalize_package_name(name));
+    (lock.*member).erase(normalize_package_name(name));
+  }
+  if (!found) {
+    throw InvalidInput(fmt::format("the lock has no package `{}`", name),
+                       did_you_mean(name, known));
+  }
+}
+
+void report_changes(const Lock& before, const Lock& after) {
+  const auto old_versions = versions_in(before);
+  const auto new_versions = versions_in(after);
+  for (const auto& [name, version] : new_versions) {
+    const auto old = old_versions.find(name);
+    if (old == old_versions.end()) {
+      progress("Added", fmt::format("{} {}", name, version));
+    } else if (old->second != version) {
+      progress("Updated", fmt::format("{} {} -> {}", name, old->second, version));
+    }
+  }
+  for (const auto& [name, version] : old_versions) {
+    if (!new_versions.contains(name)) progress("Removed", fmt::format("{} {}", name, version));
+  }
+}
+
+std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged) {
+  if (!fs::exists(file)) return std::nullopt;
+  try {
+    return read_lock(file);
+  } catch (const DamagedLock&) {
+    if (replace_if_damaged) return std::nullopt;
+    throw;
+  }
+}
+
+}  // namespace
+
+Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace) {
+  const fs::path file = spec.lock_file();
+  const std::optional<Lock> existing = existing_lock(file, options.upgrade);
+  const Strings changed = differences(request_of(spec), existing ? existing->request : Request());
+  if (existing && changed.empty() && !options.upgrade && options.upgrade_packages.empty()) {
+    return *existing;
+  }
+  if (options.locked) {
+    throw InvalidInput(existing ? fmt::format("the lock `{}` is stale: `{}` changed", file.string(),
+                                              join(changed, "`, `"))
+                                : fmt::format("there is no lock `{}`", file.string()),
+                       fmt::format("run `cudaimg lock {}`", spec.file.string()));
+  }
+
+  const Stopwatch stopwatch;
+  Lock keep;
+  if (existing && !options.upgrade) {
+    keep = *existing;
+    for (const std::string& name : options.upgrade_packages) release_pin(name, *existing, keep);
+  }
+  Lock lock = resolve(spec, keep, workspace);
+  write_file(file, format_lock(lock));
+  if (existing) report_changes(*existing, lock);
+  progress("Locked",
+           fmt::format("{} OS packages and {} wheels in {} ({})", lock.debs.packages.size(),
+                       lock.wheels.size(), file.string(), stopwatch.elapsed()));
+  return lock;
+}
+
+}  // namespace cudaimg

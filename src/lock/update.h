@@ -1,0 +1,18 @@
+#pragma once
+
+#include "lock/lock.h"
+#include "spec/spec.h"
+#include "store/workspace.h"
+
+namespace cudaimg {
+
+struct LockOptions {
+  bool locked = false;  ///< Refuse to change the lock.
+  bool upgrade = false;
+  Strings upgrade_packages;
+};
+
+/// The spec's lock, which is resolved and written first if it is missing or stale.
+Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace);
+
+}  // namespace cudaimg

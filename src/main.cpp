@@ -1,0 +1,136 @@
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace cudaimg {
+namespace {
+
+volatile std::sig_atomic_t received_signal = 0;
+
+void prepare_process() {
+  // The first signal stops the work, which then cleans up. A second one ends the program at once.
+  struct sigaction action {};
+  action.sa_handler = [](int number) {
+    received_signal = number;
+    cancel_work();
+  };
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction previous {};
+    sigaction(number, nullptr, &previous);
+    if (previous.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
+  }
+  // Every wheel of an image can be open at once.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  // Most threads only wait. With an arena each, the memory that they freed would add up.
+  mallopt(M_ARENA_MAX, 2);
+}
+
+using CommandFunction = int (*)(const Arguments&, Workspace&);
+
+/// Parsing fills in `arguments`, and sets `chosen`.
+void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chosen) {
+  const auto command = [&](const char* name, const char* description, CommandFunction function) {
+    CLI::App* added = app.add_subcommand(name, description);
+    added->callback([&chosen, function] { chosen = function; });
+    added->add_option("-j,--jobs", arguments.jobs, "How many processors to use (default: all)")
+        ->check(CLI::Range(1, 1024));
+    return added;
+  };
+  CLI::App* build = command("build", "Build the image that a spec describes", build_command);
+  CLI::App* lock = command("lock", "Resolve a spec and write its lock", lock_command);
+  CLI::App* verify = command("verify", "Run an image's test kernels on the GPU", verify_command);
+  CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
+
+  for (CLI::App* each : {build, lock}) {
+    each->add_option("SPEC", arguments.spec, "The spec, a YAML file")->required();
+    each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
+    each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
+  }
+  for (CLI::App* each : {verify, run}) {
+    each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG]")->required();
+  }
+  for (CLI::App* each : {build, lock, verify}) {
+    each->add_flag("--json", arguments.json, "Print the result as one JSON object");
+  }
+  build->add_option("-o,--output", arguments.output, "oci:DIR[:TAG] (default: oci:NAME.oci)");
+  build
+      ->add_option_function<std::string>(
+          "--verify",
+          [&](const std::string& mode) {
+            if (mode == "required") arguments.verify = VerifyMode::required;
+            if (mode == "off") arguments.verify = VerifyMode::off;
+          },
+          "When to test on the GPU (default: auto, if there is one)")
+      ->check(CLI::IsMember({"auto", "required", "off"}));
+  lock->add_flag("--upgrade", arguments.lock.upgrade, "Move every pin to its newest version")
+      ->excludes("--locked");
+  lock->add_option("--upgrade-package", arguments.lock.upgrade_packages, "Move this package's pin")
+      ->allow_extra_args(false)
+      ->excludes("--locked");
+  run->add_option("-v,--volume", arguments.volumes, "HOST:PATH[:ro]")->allow_extra_args(false);
+  run->add_option("-e,--env", arguments.variables, "NAME=VALUE, or NAME for this shell's value")
+      ->allow_extra_args(false);
+  run->add_option("-w,--workdir", arguments.workdir, "The directory to start in");
+  run->footer("The command follows `--`. Without one, the image's own runs.");
+}
+
+int run_program(int argc, char** argv, Arguments& arguments) {
+  CLI::App app("Builds CUDA container images from a YAML spec, without Docker.", "cudaimg");
+  app.set_version_flag("--version", "cudaimg " CUDAIMG_VERSION);
+  app.require_subcommand(1);
+  CommandFunction chosen = nullptr;
+  define_commands(app, arguments, chosen);
+
+  // What follows `--` is the user's command. The parser would read meaning into it.
+  char** const end = argv + argc;
+  char** const dashes =
+      argc > 1 && argv[1] == std::string("run") ? std::find(argv, end, std::string("--")) : end;
+  if (dashes != end) arguments.command.assign(dashes + 1, end);
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty() && argc > 1) {
+      Strings names;
+      for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
+      throw InvalidInput("unknown command `" + std::string(argv[1]) + "`", suggest(argv[1], names));
+    }
+    throw InvalidInput(error.what(), "see --help");
+  }
+  Workspace workspace(Cache::default_directory(), arguments.jobs, arguments.offline);
+  return chosen(arguments, workspace);
+}
+
+int report_failure(const std::exception& error, bool json) {
+  if (received_signal != 0) {
+    std::cerr << "interrupted\n";
+    return 128 + received_signal;
+  }
+  const ErrorReport report = describe(error);
+  std::cerr << report.text;
+  if (json) print_json({{"error", report.text}});
+  return static_cast<int>(report.exit);
+}
+
+}  // namespace
+}  // namespace cudaimg
+
+int main(int argc, char** argv) {
+  cudaimg::prepare_process();
+  cudaimg::Arguments arguments;
+  try {
+    return cudaimg::run_program(argc, argv, arguments);
+  } catch (const std::exception& error) {
+    return cudaimg::report_failure(error, arguments.json);
+  }
+}

@@ -1,0 +1,75 @@
+#include "oci/layer_writer.h"
+
+#include <fmt/core.h>
+
+#include "archive/tar.h"
+
+namespace cudaimg {
+namespace {
+
+/// Smaller files are compressed together, which is about as fast and packs them much better.
+constexpr uint64_t kSpliceFrom = 32 << 10;
+
+}  // namespace
+
+LayerWriter::LayerWriter(const BlobDirectory& blobs, size_t threads)
+    : directory_(blobs.directory()),
+      blob_(blobs),
+      gzip_([this](Bytes bytes) { blob_.write(bytes); },
+            [this](Bytes bytes) { diff_id_.update(bytes); }, threads) {}
+
+bool LayerWriter::begin(const Entry& entry) {
+  if (const auto taken = written_.find(entry.path); taken != written_.end()) {
+    if ((taken->second == EntryType::directory) == (entry.type == EntryType::directory)) {
+      return false;
+    }
+    throw Error(fmt::format("`/{}` would be both a file and a directory", entry.path));
+  }
+  if (name_of(entry.path).starts_with(".wh.")) {
+    throw Error(fmt::format("an image cannot hold `/{}`: such a name deletes files", entry.path));
+  }
+  if (const std::string parent = parent_of(entry.path); !parent.empty()) {
+    begin({.path = parent, .type = EntryType::directory, .mode = 0755});
+  }
+  written_.emplace(entry.path, entry.type);
+  gzip_.write(tar_header(entry));
+  return true;
+}
+
+void LayerWriter::add(const Entry& entry, const Content& content) {
+  if (!begin(entry)) return;
+  uint64_t size = 0;
+  if (content) {
+    content([&](Bytes bytes) {
+      size += bytes.size();
+      gzip_.write(bytes);
+    });
+  }
+  if (size != entry.size) throw Error(fmt::format("`/{}` changed while being read", entry.path));
+  gzip_.write(tar_padding(size));
+}
+
+void LayerWriter::add_file(const std::string& path, Bytes content, uint32_t mode) {
+  add({.path = path, .mode = mode, .size = content.size()},
+      [&](const Sink& sink) { sink(content); });
+}
+
+void LayerWriter::add_zipped(const std::string& path, uint32_t mode, const ZipReader& zip,
+                             const ZipEntry& member) {
+  const Entry entry{.path = path, .mode = mode, .size = member.checksum.size};
+  if (!member.deflated || entry.size < kSpliceFrom) {
+    return add(entry, [&](const Sink& sink) { zip.stream(member, sink); });
+  }
+  if (!begin(entry)) return;
+  member.check(gzip_.splice(zip.raw(member), entry.size));
+  gzip_.write(tar_padding(entry.size));
+}
+
+Layer LayerWriter::finish() {
+  gzip_.write(tar_end());
+  gzip_.finish();
+  return {
+      .blob = blob_.commit(), .diff_id = diff_id_.finish(), .name = {}, .stored_in = directory_};
+}
+
+}  // namespace cudaimg

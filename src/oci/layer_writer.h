@@ -1,0 +1,44 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "archive/entry.h"
+#include "archive/gzip_writer.h"
+#include "archive/zip.h"
+#include "oci/image.h"
+
+namespace cudaimg {
+
+/// Writes a tar+gzip layer straight into a blob directory, hashing it both ways in one pass.
+///
+/// Missing parents are written first, with mode 755 and owner root. A path is written once: the
+/// first entry for it wins.
+class LayerWriter {
+ public:
+  LayerWriter(const BlobDirectory& blobs, size_t threads);
+  LayerWriter(const LayerWriter&) = delete;
+  LayerWriter& operator=(const LayerWriter&) = delete;
+
+  /// Produces an entry's content.
+  using Content = std::function<void(const Sink&)>;
+
+  void add(const Entry& entry, const Content& content = {});
+  void add_file(const std::string& path, Bytes content, uint32_t mode = 0644);
+  /// Adds a member of a zip file. A large one is spliced in without being recompressed.
+  void add_zipped(const std::string& path, uint32_t mode, const ZipReader& zip,
+                  const ZipEntry& member);
+
+  [[nodiscard]] Layer finish();
+
+ private:
+  /// Writes the header, unless the path is taken.
+  bool begin(const Entry& entry);
+
+  fs::path directory_;
+  BlobWriter blob_;
+  Sha256 diff_id_;
+  GzipWriter gzip_;
+  std::unordered_map<std::string, EntryType> written_;
+};
+
+}  // namespace cudaimg

@@ -1,0 +1,70 @@
+#include "python/names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace cudaimg {
+namespace {
+
+constexpr int kUnfit = -1;
+
+/// The minor glibc version that a platform tag needs; 0 for `any`, and 1 for an untagged Linux.
+int rank_platform(const std::string& tag, const Version& glibc) {
+  static const std::map<std::string, int> named = {{"any", 0},
+                                                   {"linux_x86_64", 1},
+                                                   {"manylinux1_x86_64", 5},
+                                                   {"manylinux2010_x86_64", 12},
+                                                   {"manylinux2014_x86_64", 17}};
+  for (int minor = glibc.field(1); minor >= 5; --minor) {
+    if (tag == fmt::format("manylinux_2_{}_x86_64", minor)) return minor;
+  }
+  const auto found = named.find(tag);
+  return found == named.end() || found->second > glibc.field(1) ? kUnfit : found->second;
+}
+
+/// The Python and ABI tags that a CPython accepts, worst first.
+Strings interpreter_tags(const Version& python) {
+  const int minor = python.field(1);
+  Strings tags;
+  for (int older = 0; older < minor; ++older) tags.push_back(fmt::format("py3{}-none", older));
+  tags.insert(tags.end(), {"py3-none", fmt::format("py3{}-none", minor)});
+  for (int older = 2; older < minor; ++older) tags.push_back(fmt::format("cp3{}-abi3", older));
+  tags.insert(tags.end(), {fmt::format("cp3{}-none", minor), fmt::format("cp3{}-abi3", minor),
+                           fmt::format("cp3{0}-cp3{0}{1}", minor, minor < 8 ? "m" : "")});
+  return tags;
+}
+
+}  // namespace
+
+std::string normalize_package_name(std::string_view name) {
+  return join(split(lowercase(name), "-_."), "-");
+}
+
+std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const WheelTarget& target) {
+  if (!file_name.ends_with(".whl")) return std::nullopt;
+  const Strings parts = split(file_name.substr(0, file_name.size() - 4), "-");
+  if (parts.size() != 5 && parts.size() != 6) return std::nullopt;
+
+  int platform = kUnfit;
+  for (const std::string& tag : split(parts.back(), ".")) {
+    platform = std::max(platform, rank_platform(tag, target.glibc));
+  }
+  int interpreter = kUnfit;
+  const Strings accepted = interpreter_tags(target.python);
+  for (const std::string& python : split(parts[parts.size() - 3], ".")) {
+    for (const std::string& abi : split(parts[parts.size() - 2], ".")) {
+      const auto found = std::ranges::find(accepted, join({python, abi}, "-"));
+      if (found == accepted.end()) continue;
+      interpreter = std::max(interpreter, static_cast<int>(found - accepted.begin()));
+    }
+  }
+  if (platform == kUnfit || interpreter == kUnfit) return std::nullopt;
+  const Strings build = parts.size() == 6 ? match(parts[2], R"((\d{1,9}).*)") : Strings();
+  return std::vector{platform > 0 ? 1 : 0, interpreter, platform,
+                     build.empty() ? -1 : std::stoi(build[1])};
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "python/pin.h"
+
+namespace cudaimg {
+
+/// Lowercase, with each run of `-`, `_` and `.` as one `-`.
+std::string normalize_package_name(std::string_view name);
+
+/// How well a wheel suits the target, from its file name: greater is better, in the order that
+/// installers use. Nothing if it cannot be installed there.
+std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const WheelTarget& target);
+
+}  // namespace cudaimg

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/text.h"
+
+namespace cudaimg {
+
+/// Where this host's pip looks for packages. uv reads its own settings, but not these.
+struct PipSettings {
+  std::string index_url;
+  Strings extra_index_urls;
+  Strings find_links;
+  bool no_index = false;
+
+  /// From pip's configuration files and PIP_* variables.
+  static PipSettings of_host();
+};
+
+}  // namespace cudaimg

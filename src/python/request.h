@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/file.h"
+#include "base/location.h"
+#include "base/text.h"
+
+namespace cudaimg {
+
+/// The spec's `pip:`.
+struct PipRequest {
+  std::vector<Located<std::string>> lines;  ///< As in requirements.txt.
+  Strings indexes;
+  Strings find_links;
+  bool bytecode = true;
+};
+
+/// The request's lines with the files that `-r` and `-c` name spliced in, without comments. Only
+/// uv interprets them; this tells whether they have changed. Paths are relative to `directory`.
+Strings flatten_requirements(const PipRequest& request, const fs::path& directory);
+
+}  // namespace cudaimg

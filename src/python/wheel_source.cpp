@@ -1,0 +1,170 @@
+#include "python/wheel_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "net/url.h"
+#include "python/pylock.h"
+
+namespace cudaimg {
+namespace {
+
+/// The newest platform that uv has a name for and that this glibc satisfies.
+std::string uv_platform(const Version& glibc) {
+  int minor = std::min(glibc.field(1), 40);
+  if (minor < 31) minor = minor < 28 ? 17 : 28;
+  return fmt::format("x86_64-manylinux_2_{}", minor);
+}
+
+bool is_within(const fs::path& path, const fs::path& directory) {
+  const fs::path relative = path.lexically_relative(directory);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+[[noreturn]] void throw_uv_failure(const CommandResult& result) {
+  const std::string explanation = last_lines(result.err, 30);
+  if (!match(explanation.substr(0, 4000),
+             R"([^]*(Failed to (fetch|download)|error sending request)[^]*)")
+           .empty()) {
+    throw Error("uv cannot reach a package index:" + explanation);
+  }
+  throw InvalidInput("uv cannot resolve the Python packages:" + explanation);
+}
+
+}  // namespace
+
+WheelSource::WheelSource(const PipRequest& request, fs::path directory, WheelTarget target,
+                         Workspace& workspace)
+    : request_(request),
+      directory_(std::move(directory)),
+      target_(std::move(target)),
+      workspace_(workspace) {
+  Strings addresses = request.indexes;
+  for (const std::string& line : flatten_requirements(request, directory_)) {
+    if (!match(line, "(-i|--index-url|--extra-index-url|--no-index|-f|--find-links).*").empty()) {
+      option_lines_.push_back(line);
+    }
+    const size_t scheme = line.find("http");
+    if (scheme != std::string::npos) addresses.push_back(split(line.substr(scheme), " ").front());
+  }
+  for (const Strings& more : {request.find_links, pip_.extra_index_urls, pip_.find_links}) {
+    addresses.insert(addresses.end(), more.begin(), more.end());
+  }
+  addresses.push_back(pip_.index_url);
+  for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) {
+    for (const std::string& url : split(environment(name), " ")) addresses.push_back(url);
+  }
+  for (const std::string& url : addresses) workspace_.http().add_login(url);
+}
+
+Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) const {
+  const auto uv = find_program("uv");
+  if (!uv) {
+    throw Error("uv, which resolves Python packages, is neither beside cudaimg nor on PATH",
+                "install it, for example with `pipx install uv`");
+  }
+  Strings arguments = {*uv, "pip", "compile", "-", "--quiet", "--color=never", "--no-sources",
+                       "--only-binary=:all:", "--python-version=" + target_.python.str(),
+                       "--python-platform=" + uv_platform(target_.glibc),
+                       "--output-file=" + (scratch / "pylock.toml").string(),
+                       // uv splits this argument at spaces, so it is given as a URL.
+                       "--constraints=" + file_url(scratch / "constraints.txt")};
+  if (!query.dependencies) arguments.emplace_back("--no-deps");
+  if (workspace_.http().offline()) arguments.emplace_back("--offline");
+  if (pip_.no_index) arguments.emplace_back("--no-index");
+  for (const Strings& links : {request_.find_links, pip_.find_links}) {
+    for (const std::string& link : links) arguments.push_back("--find-links=" + link);
+  }
+  return arguments;
+}
+
+/// Indexes go in the environment, where other users cannot read their logins.
+Environment WheelSource::uv_environment() const {
+  Strings indexes = request_.indexes;
+  for (const Strings& more : {split(environment("UV_INDEX"), " "), pip_.extra_index_urls}) {
+    indexes.insert(indexes.end(), more.begin(), more.end());
+  }
+  Environment variables;
+  if (!indexes.empty()) variables["UV_INDEX"] = join(indexes, " ");
+  const bool chosen = !environment("UV_DEFAULT_INDEX").empty() ||
+                      !environment("UV_INDEX_URL").empty() ||
+                      std::ranges::any_of(option_lines_, [](const std::string& line) {
+                        return line.starts_with("-i") || line.starts_with("--index-url");
+                      });
+  if (!chosen && !pip_.index_url.empty()) variables["UV_DEFAULT_INDEX"] = pip_.index_url;
+  return variables;
+}
+
+WheelPins WheelSource::resolve(const Query& query) const {
+  const TempPath scratch = workspace_.cache().scratch();
+  write_file(scratch / "constraints.txt", join(query.constraints, "\n"));
+  if (!query.keep.empty()) write_file(scratch / "pylock.toml", preferences_pylock(query.keep));
+  // Alone, a requirement still needs the lines that say where to look.
+  Strings lines = query.dependencies ? Strings() : option_lines_;
+  lines.insert(lines.end(), query.requirements.begin(), query.requirements.end());
+  const CommandResult result = run_command({.arguments = uv_arguments(query, scratch.path()),
+                                            .input = join(lines, "\n") + "\n",
+                                            .extra_environment = uv_environment(),
+                                            .directory = directory_});
+  if (result.status != 0) throw_uv_failure(result);
+
+  const std::vector<OfferedWheel> wheels = read_pylock(scratch / "pylock.toml", target_);
+  WheelPins pins;
+  std::mutex mutex;
+  parallel_for(wheels.size(), Workspace::kConnections, [&](size_t i) {
+    OfferedWheel wheel = wheels[i];
+    if (const auto kept = query.keep.find(wheel.name); kept != query.keep.end()) {
+      const Blob& known = kept->second.blob;
+      if (!wheel.digest && kept->second.source == wheel.url) wheel.digest = known.digest;
+      if (wheel.digest == known.digest) wheel.size = known.size;
+    }
+    WheelPin pin = with_context(fmt::format("cannot lock `{}`", wheel.name), [&] {
+      return pin_file(wheel.version, wheel.url, wheel.digest, wheel.size);
+    });
+    const std::lock_guard lock(mutex);
+    pins.emplace(wheel.name, std::move(pin));
+  });
+  return pins;
+}
+
+/// Fills in the hash or size where the index gave none.
+WheelPin WheelSource::pin_file(const std::string& version, const std::string& url,
+                               const std::optional<Digest>& digest,
+                               std::optional<uint64_t> size) const {
+  if (const auto path = url_local_path(url)) {
+    // The lock should still fit when the project is checked out somewhere else.
+    const bool moves_with_spec =
+        is_within(*path, directory_) ||
+        std::ranges::any_of(request_.find_links, [&](const fs::path& link) {
+          return link.is_relative() && is_within(*path, (directory_ / link).lexically_normal());
+        });
+    return {version, moves_with_spec ? path->lexically_relative(directory_) : *path,
+            digest ? Blob{*digest, fs::file_size(*path)} : hash_file(*path)};
+  }
+  if (digest && !size) {
+    try {
+      size = workspace_.http().content_length(url);
+    } catch (const HttpError&) {
+      size.reset();  // Some servers refuse HEAD. Downloading tells the size too.
+    }
+  }
+  return {version, without_credentials(url),
+          digest && size ? Blob{*digest, *size} : workspace_.download(url, digest, 0)};
+}
+
+std::string WheelSource::address_of(const WheelPin& pin) const {
+  return pin.is_remote() ? pin.source : file_url((directory_ / pin.source).lexically_normal());
+}
+
+fs::path WheelSource::fetch(const std::string& name, const WheelPin& pin) const {
+  const auto elsewhere = [&] {
+    const Query query{.requirements = {name + "==" + pin.version}, .dependencies = false};
+    return address_of(resolve(query).begin()->second);
+  };
+  return with_context(fmt::format("cannot fetch `{}` {}", name, pin.version), [&] {
+    return workspace_.fetch(pin.blob, {[&] { return address_of(pin); }, elsewhere}, pin.blob.size);
+  });
+}
+
+}  // namespace cudaimg

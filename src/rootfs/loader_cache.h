@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace cudaimg {
+
+/// glibc's /etc/ld.so.cache. Editing it directly registers libraries that are not on disk, which
+/// ldconfig cannot do.
+class LoaderCache {
+ public:
+  static constexpr const char* kPath = "etc/ld.so.cache";
+
+  /// Empty input gives an empty cache.
+  explicit LoaderCache(Bytes bytes);
+
+  /// The path of the x86-64 library with this name.
+  std::optional<std::string> find(std::string_view name) const;
+  /// Registers an x86-64 library under its file name, ahead of any other of that name.
+  void add(const std::string& path);
+
+  std::string serialize() const;
+
+ private:
+  struct Library {
+    uint32_t flags;
+    std::string name;
+    std::string path;
+  };
+  std::vector<Library> libraries_;
+};
+
+}  // namespace cudaimg

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "archive/root.h"
+#include "oci/image.h"
+#include "run/driver.h"
+#include "sandbox/sandbox.h"
+#include "store/workspace.h"
+
+namespace cudaimg {
+
+struct RunOptions {
+  Strings command;
+  Environment env = {};
+  std::vector<Bind> volumes = {};
+  std::string workdir = {};
+  int output = STDOUT_FILENO;
+  int errors = STDERR_FILENO;
+};
+
+/// An image, unpacked in the cache and ready to run.
+class Container {
+ public:
+  /// Throws Error with Exit::faulty_image if a layer is damaged.
+  Container(const Image& image, std::optional<HostDriver> driver, Workspace& workspace);
+
+  bool has(std::string_view path) const { return holder_of(path) != nullptr; }
+
+  /// Runs a command as the image's user and with its environment. Of the host, it sees the driver,
+  /// the network and `volumes`. What it writes elsewhere is thrown away. Returns its exit status.
+  int run(const RunOptions& options) const;
+
+ private:
+  const Root* holder_of(std::string_view path) const;
+  std::string read(std::string_view path) const;
+  Sandbox sandbox_for(const RunOptions& options) const;
+  void add_host_files(const Root& root) const;
+
+  const Image& image_;
+  std::optional<HostDriver> driver_;
+  const Cache& cache_;
+  std::vector<Root> stack_;  ///< Lowest first.
+};
+
+}  // namespace cudaimg

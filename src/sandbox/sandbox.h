@@ -1,0 +1,70 @@
+#pragma once
+
+#include <unistd.h>
+
+#include "archive/entry.h"
+#include "base/process.h"
+
+namespace cudaimg {
+
+class VirtualOwners;
+
+inline constexpr const char* kDefaultPath =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Shows a file or directory of the host inside the sandbox.
+struct Bind {
+  fs::path source;
+  std::string target;
+  bool writable = false;
+};
+
+/// A process with its own root, /proc, /dev and process ids. It ends when cudaimg does.
+struct Sandbox {
+  enum class Purpose {
+    /// A step of a build, which must behave alike for every user and host: always in a user
+    /// namespace, with no network and a fixed host name.
+    build,
+    /// The user's own program: on the host's network, and with real ids if cudaimg runs as root.
+    run,
+  };
+
+  Purpose purpose = Purpose::build;
+  fs::path root;
+  bool read_only = false;
+  /// If there are any, these directories (lowest first) are the root file system, and `root` is an
+  /// empty directory that receives the changes.
+  std::vector<fs::path> layers = {};
+  std::vector<Bind> binds = {};
+
+  Strings command = {};
+  Environment env = {};
+  std::string workdir = "/";
+  Owner user = {};
+  std::vector<uint32_t> groups = {};
+  int input = STDIN_FILENO;
+  int output = STDOUT_FILENO;
+  int errors = STDERR_FILENO;
+  /// If set, receives the command's changes of ownership.
+  VirtualOwners* owners = nullptr;
+};
+
+/// The kernel would not stack `layers`. The cache's file system may not support it.
+struct OverlayError : Error {
+  using Error::Error;
+};
+
+/// The sandbox was set up, but its command could not be started.
+struct CommandNotStarted : Error {
+  using Error::Error;
+};
+
+/// Returns the command's exit status.
+int run_in_sandbox(const Sandbox& sandbox);
+
+/// Runs a step of a build in a fixed environment, to which `sandbox.env` adds. Its standard
+/// streams are captured unless `sandbox` redirects them. Returns what it printed; a failure throws,
+/// with the end of that.
+std::string run_build_step(Sandbox sandbox);
+
+}  // namespace cudaimg

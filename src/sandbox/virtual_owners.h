@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "archive/entry.h"
+#include "base/file.h"
+
+namespace cudaimg {
+
+/// File ownership for a sandbox that has only one real user.
+///
+/// A seccomp filter hands chown and stat to this class, which remembers the one and corrects the
+/// other. Calls that change a process's ids succeed and do nothing. Root builds this way too, so a
+/// layer does not depend on who built it.
+class VirtualOwners {
+ public:
+  /// The seccomp program for the sandbox.
+  static std::string filter();
+  /// Call once for each new listener.
+  static void prepare(const File& listener);
+
+  /// Answers one waiting system call.
+  void answer(const File& listener);
+
+  /// Root, unless the sandbox gave the file away.
+  Owner owner_of(const struct stat& status) const;
+
+ private:
+  class Call;
+  struct Record {
+    Owner owner;
+    File file;  ///< Held open, so that no later file gets its inode number.
+  };
+
+  int change_owner(const Call& call);
+  bool report_status(const Call& call) const;
+
+  std::map<std::pair<dev_t, ino_t>, Record> records_;
+};
+
+}  // namespace cudaimg

@@ -1,0 +1,126 @@
+#include "spec/document.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace cudaimg {
+
+Location Value::Source::at(int offset) const {
+  const std::string_view before = std::string_view(text).substr(0, size_t(std::max(offset, 0)));
+  const size_t start = before.rfind('\n') + 1;
+  return {.file = file,
+          .line = static_cast<int>(std::ranges::count(before, '\n')) + 1,
+          .column = static_cast<int>(before.size() - start) + 1,
+          .text = text.substr(start, text.find('\n', start) - start)};
+}
+
+Value Value::load(const fs::path& file) {
+  if (!fs::is_regular_file(file)) {
+    throw InvalidInput(fmt::format("there is no file `{}`", file.string()));
+  }
+  const auto source = std::make_shared<const Source>(Source{file, read_text(file)});
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(source->text);
+  } catch (const YAML::Exception& error) {
+    const int last = static_cast<int>(source->text.find_last_not_of('\n')) + 1;
+    const Location where = source->at(std::min(error.mark.pos, last));
+    std::string hint;
+    if (std::ranges::count(where.text, '[') > 1) hint = "quote a value that holds brackets";
+    if (where.text.starts_with('\t')) hint = "indent with spaces, not tabs";
+    throw LocatedError(where, "this is not valid YAML: " + error.msg, hint);
+  }
+  while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
+  if (documents.size() > 1) {
+    throw LocatedError(source->at(documents[1].Mark().pos), "a spec is one YAML document");
+  }
+  return {source, documents.empty() ? YAML::Node() : documents[0], "the spec"};
+}
+
+Location Value::where() const {
+  return source_->at(node_.Mark().pos);
+}
+
+void Value::fail(const std::string& message, std::string hint) const {
+  throw LocatedError(where(), message, std::move(hint));
+}
+
+std::string Value::text() const {
+  if (!node_.IsScalar()) {
+    fail(fmt::format("{} must be a single value", name_),
+         is_map() ? "quote a value that holds `: `" : "");
+  }
+  if (node_.Scalar().find('\0') != std::string::npos) fail(name_ + " must not hold a NUL");
+  return node_.Scalar();
+}
+
+bool Value::boolean() const {
+  bool result = false;
+  if (!YAML::convert<bool>::decode(node_, result)) fail(name_ + " must be true or false");
+  return result;
+}
+
+std::vector<Value> Value::list() const {
+  if (is_map()) fail(name_ + " must be a list");
+  if (node_.IsScalar()) return {*this};
+  std::vector<Value> items;
+  for (const YAML::Node& item : node_) {
+    if (!item.IsNull()) items.push_back({source_, item, "each item of " + name_});
+  }
+  return items;
+}
+
+Strings Value::texts() const {
+  Strings texts;
+  for (const Value& item : list()) texts.push_back(item.text());
+  return texts;
+}
+
+void Value::collect(std::vector<Member>& found, std::vector<YAML::Node>& visited) const {
+  if (is_null() || std::ranges::any_of(visited, [&](auto& node) { return node.is(node_); })) return;
+  if (!is_map()) fail(name_ + " must be a map of `key: value` pairs");
+  visited.push_back(node_);
+  std::set<std::string> own;
+  std::vector<Value> merged;
+  for (const auto& pair : node_) {
+    const Value key(source_, pair.first, "a key");
+    const std::string name = key.text();
+    const Value value(source_, pair.second, "`" + name + "`");
+    if (!own.insert(name).second) key.fail(fmt::format("`{}` is given twice", name));
+    if (name == "<<") {
+      merged = value.is_list() ? value.list() : std::vector{value};
+    } else if (std::ranges::count(found, name, &Member::name) == 0) {
+      found.push_back({name, key, value});
+    }
+  }
+  for (const Value& map : merged) map.collect(found, visited);
+}
+
+std::vector<Value::Member> Value::members() const {
+  std::vector<Member> found;
+  std::vector<YAML::Node> visited;
+  collect(found, visited);
+  return found;
+}
+
+Fields::Fields(const Value& map, const Strings& known, const Strings& unsupported)
+    : members_(map.members()) {
+  for (const Value::Member& member : members_) {
+    if (std::ranges::count(unsupported, member.name) > 0) {
+      member.key.fail(fmt::format("this version of cudaimg does not support `{}`", member.name));
+    }
+    if (std::ranges::count(known, member.name) == 0) {
+      member.key.fail(fmt::format("unknown key `{}`", member.name), suggest(member.name, known));
+    }
+  }
+}
+
+std::optional<Value> Fields::operator[](std::string_view key) const {
+  const auto found = std::ranges::find(members_, key, &Value::Member::name);
+  if (found == members_.end() || found->value.is_null()) return std::nullopt;
+  return found->value;
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <optional>
+
+#include "base/file.h"
+#include "base/location.h"
+#include "base/text.h"
+
+namespace cudaimg {
+
+/// A value in a YAML file. Each accessor checks the shape, and its errors point at the value.
+/// Scalars are text as typed, so 3.10 is never 3.1.
+class Value {
+ public:
+  /// The file's one document.
+  static Value load(const fs::path& file);
+
+  bool is_null() const { return node_.IsNull(); }
+  bool is_map() const { return node_.IsMap(); }
+  bool is_list() const { return node_.IsSequence(); }
+  Location where() const;
+  [[noreturn]] void fail(const std::string& message, std::string hint = {}) const;
+
+  std::string text() const;
+  Located<std::string> located_text() const { return {text(), where()}; }
+  bool boolean() const;
+  /// A single value counts as a list of one, and nothing as an empty list.
+  std::vector<Value> list() const;
+  Strings texts() const;
+
+  struct Member;
+  /// A map's members in order, with `<<` merges applied.
+  std::vector<Member> members() const;
+
+ private:
+  struct Source {
+    std::string file;
+    std::string text;
+    Location at(int offset) const;
+  };
+
+  Value(std::shared_ptr<const Source> source, const YAML::Node& node, std::string name)
+      : source_(std::move(source)), node_(node), name_(std::move(name)) {}
+
+  void collect(std::vector<Member>& found, std::vector<YAML::Node>& visited) const;
+
+  std::shared_ptr<const Source> source_;
+  YAML::Node node_;
+  std::string name_;  ///< How messages refer to this value.
+};
+
+struct Value::Member {
+  std::string name;
+  Value key;
+  Value value;
+};
+
+/// A map whose keys are fixed.
+class Fields {
+ public:
+  /// Refuses a key that is not in `known`. One in `unsupported` gets a message that says so.
+  Fields(const Value& map, const Strings& known, const Strings& unsupported = {});
+
+  /// Nothing if the key is absent or has no value.
+  std::optional<Value> operator[](std::string_view key) const;
+
+ private:
+  std::vector<Value::Member> members_;
+};
+
+}  // namespace cudaimg

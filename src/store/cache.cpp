@@ -1,0 +1,62 @@
+#include "store/cache.h"
+
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+namespace cudaimg {
+
+Cache::Cache(const fs::path& directory)
+    : directory_(fs::weakly_canonical(fs::absolute(directory)) / "v1"),
+      blobs_(directory_ / "blobs") {
+  fs::create_directories(blobs_.directory());
+  fs::create_directories(directory_ / "records");
+  // Unpacked images hold set-user-ID programs, which other users must not reach.
+  for (const char* name : {"trees", "scratch"}) {
+    if (fs::create_directory(directory_ / name)) {
+      fs::permissions(directory_ / name, fs::perms::owner_all);
+    }
+  }
+}
+
+fs::path Cache::default_directory() {
+  if (fs::path own = environment("CUDAIMG_CACHE_DIR"); !own.empty()) return own;
+  if (const fs::path shared = environment("XDG_CACHE_HOME"); shared.is_absolute()) {
+    return shared / "cudaimg";
+  }
+  const fs::path home = environment("HOME");
+  if (home.empty()) throw InvalidInput("there is no place for the cache", "set CUDAIMG_CACHE_DIR");
+  return home / ".cache/cudaimg";
+}
+
+std::optional<std::string> Cache::record(const Digest& key) const {
+  if (!fs::exists(record_path(key))) return std::nullopt;
+  return read_file(record_path(key));
+}
+
+fs::path Cache::tree(const Digest& key, const std::function<void(const fs::path&)>& fill) const {
+  fs::path path = directory_ / "trees" / key.hex();
+  if (fs::exists(path)) return path;
+  const TempPath work = scratch();
+  fill(work.path());
+  std::error_code error;
+  fs::rename(work.path(), path, error);
+  if (error && !fs::exists(path)) throw fs::filesystem_error("cannot rename", path, error);
+  return path;
+}
+
+TempPath Cache::scratch() const {
+  TempPath scratch(directory_ / "scratch");
+  fs::create_directory(scratch.path());
+  // An inherited group or default ACL would change the modes of the files made in it.
+  removexattr(scratch.path().c_str(), "system.posix_acl_default");
+  removexattr(scratch.path().c_str(), "system.posix_acl_access");
+  if (chown(scratch.path().c_str(), geteuid(), getegid()) != 0) {
+    throw_errno("own", scratch.path().native());
+  }
+  fs::permissions(scratch.path(), fs::perms(0755));
+  return scratch;
+}
+
+}  // namespace cudaimg

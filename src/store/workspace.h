@@ -1,0 +1,49 @@
+#pragma once
+
+#include <future>
+#include <map>
+
+#include "base/tasks.h"
+#include "net/http.h"
+#include "store/cache.h"
+
+namespace cudaimg {
+
+/// What all the work of one command shares: the cache, the network and the processors.
+class Workspace {
+ public:
+  /// How many downloads run at once.
+  static constexpr size_t kConnections = 8;
+
+  Workspace(const fs::path& cache_directory, size_t jobs, bool offline)
+      : cache_(cache_directory), http_(offline), processors_(jobs) {}
+
+  const Cache& cache() const { return cache_; }
+  Http& http() { return http_; }
+  Slots& processors() { return processors_; }
+
+  /// Yields one address of a file. It is asked only after the earlier ones have failed, and may
+  /// answer with an empty string.
+  using Address = std::function<std::string()>;
+
+  /// A local file that holds `blob`: from the cache, or else from the first address that has the
+  /// right bytes. A file: URL is read in place. Callers that ask for one blob share one transfer.
+  fs::path fetch(const Blob& blob, const std::vector<Address>& addresses, uint64_t priority);
+
+  /// Downloads a file into the cache.
+  Blob download(const std::string& url, const std::optional<Digest>& expected, uint64_t priority);
+
+ private:
+  fs::path fetch_from(const std::string& url, const Blob& blob, uint64_t priority);
+  fs::path fetch_from_any(const std::vector<Address>& addresses, const Blob& blob,
+                          uint64_t priority);
+
+  Cache cache_;
+  Http http_;
+  Slots processors_;
+  Slots connections_{kConnections};
+  std::mutex mutex_;
+  std::map<Digest, std::shared_future<fs::path>> fetches_;
+};
+
+}  // namespace cudaimg
