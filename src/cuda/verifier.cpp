@@ -60,7 +60,8 @@ class Stage {
                     "-Itools/usr/include", "-L" + glibc, "-o", program, start_files + "/crt1.o",
                     start_files + "/crti.o", glibc + "/libc.so.6", glibc + "/libdl.so.2"});
     command.insert(command.end(), inputs.begin(), inputs.end());
-    command.insert(command.end(), {start_files + "/tcc/libtcc1.a", start_files + "/crtn.o"});
+    command.insert(command.end(), {start_files + "/libc_nonshared.a",
+                                   start_files + "/tcc/libtcc1.a", start_files + "/crtn.o"});
     run(command);
   }
 

@@ -55,7 +55,11 @@ std::optional<HostDriver> HostDriver::find() {
                     .programs = {},
                     .devices = entries_named("/dev", {"nvidia"})};
   std::erase_if(driver.libraries, [](const fs::path& path) { return !fs::is_regular_file(path); });
-  if (const auto smi = find_program("nvidia-smi")) driver.programs.push_back(*smi);
+  // Where the driver has a directory of its own, the nvidia-smi on PATH may be a mere wrapper.
+  const fs::path beside = libcuda->parent_path().parent_path() / "bin/nvidia-smi";
+  if (const auto smi = fs::exists(beside) ? beside : find_program("nvidia-smi")) {
+    driver.programs.push_back(*smi);
+  }
   return driver;
 }
 

@@ -1,0 +1,5 @@
+# PyTorch, in the newest version that is built for this CUDA.
+base: debian:12
+cuda: 13.0
+cudnn: 9
+pip: [torch]

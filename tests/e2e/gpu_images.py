@@ -1,0 +1,58 @@
+"""The projects that test_gpu.py builds. As a program, builds them all for a host without network."""
+
+import shutil
+
+from harness import BINARY, DATA, Project
+
+SABOTAGE = {
+    "multiply": (b"sum += tile_a[y][k]", b"sum -= tile_a[y][k]"),
+    "reduce": (b"    sum += values[i];", b"    sum ^= values[i];"),
+}
+
+
+def gpu_project(cuda, gpu=None, sabotage=None):
+    """With `sabotage`, the builder is a copy of cudaimg whose source of that kernel is wrong."""
+    spec = f"base: debian:12\ncuda: {{version: {cuda}, libraries: [cudart]}}\ngpus: {gpu or ''}\n"
+    project = Project(DATA / "gpu" / f"{cuda}-{gpu}-{sabotage}", spec)
+    if sabotage:
+        right, wrong = SABOTAGE[sabotage]
+        program = BINARY.read_bytes()
+        assert program.count(right) == 1
+        copy = project.directory / "cudaimg"
+        copy.write_bytes(program.replace(right, wrong))
+        copy.chmod(0o755)
+        project.launcher = [copy]
+        project.env["PATH"] = f"{BINARY.parent}:{project.env['PATH']}"
+    return project
+
+
+def prepare():
+    for arguments in [
+        ("12.1",),
+        ("12.8",),
+        ("13.0",),
+        ("13.0", "sm_90"),
+        ("13.0", "sm_100"),
+        *[("13.0", None, kernel) for kernel in SABOTAGE],
+    ]:
+        project = gpu_project(*arguments)
+        project.build()
+        shutil.rmtree(project.image.directory)
+        (project.directory / "cudaimg").unlink(missing_ok=True)
+
+    # The layers are enough. What they were made from would treble the size.
+    cache = DATA / "cache/v1"
+    shutil.rmtree(cache / "trees")
+    layers = ""
+    for record in (cache / "records").iterdir():
+        if record.read_bytes().startswith(b"sha256:"):
+            layers += record.read_text()
+        else:
+            record.unlink()
+    for blob in (cache / "blobs").iterdir():
+        if blob.name not in layers:
+            blob.unlink()
+
+
+if __name__ == "__main__":
+    prepare()

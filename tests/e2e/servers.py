@@ -1,0 +1,107 @@
+"""A web server on loopback, and the package repositories that it serves."""
+
+import base64
+import functools
+import hashlib
+import http.server
+import lzma
+import threading
+
+from harness import run
+from packages import make_deb
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def send_head(self):
+        server = self.server
+        server.requests.append((self.command, self.path))
+        if server.login:
+            expected = "Basic " + base64.b64encode(server.login.encode()).decode()
+            if self.headers["Authorization"] != expected:
+                return self.send_error(401)
+        if self.command == "GET" and self.path.endswith(".whl") and server.faults:
+            return server.faults.pop(0)(self)
+        return super().send_head()
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+
+class FileServer(http.server.ThreadingHTTPServer):
+    """Each of `faults` answers one request for a wheel, in turn."""
+
+    request_queue_size = 64
+
+    def __init__(self, root):
+        root.mkdir()
+        super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=root))
+        self.root = root
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.faults = []
+        self.login = None
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def handle_error(self, *_):
+        pass
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class PythonIndex:
+    def __init__(self, server, name="simple"):
+        self.root = server.root / name
+        self.url = f"{server.url}/{name}"
+
+    def add(self, wheel, with_hash=True):
+        path = wheel.save(self.root / wheel.name)
+        fragment = f"#sha256={hashlib.sha256(wheel.content).hexdigest()}" if with_hash else ""
+        with open(path.parent / "index.html", "a") as page:
+            page.write(f'<a href="{wheel.filename}{fragment}">{wheel.filename}</a>\n')
+        return path
+
+
+class SigningKey:
+    def __init__(self, home):
+        home.mkdir(mode=0o700)
+        self.home = home
+        self.keyring = home / "public.gpg"
+        self.gpg("--passphrase", "", "--quick-generate-key", "test archive", "ed25519", "sign")
+        self.gpg("--output", self.keyring, "--export")
+
+    def gpg(self, *arguments, **options):
+        return run("gpg", "--homedir", self.home, "--batch", *arguments, **options).stdout
+
+    def close(self):
+        run("gpgconf", "--homedir", self.home, "--kill", "all")
+
+
+class DebianArchive:
+    """Serves Debian 12's three suites, all with the same packages."""
+
+    def __init__(self, server, key):
+        self.root = server.root / "debian"
+        self.url = f"{server.url}/debian"
+        self.key = key
+
+    def add(self, name, version, fields="", scripts=None):
+        return make_deb(self.root / "pool", name, version, fields, scripts)
+
+    def publish(self, fields=""):
+        packages = run("apt-ftparchive", "packages", "pool", cwd=self.root).stdout
+        index = lzma.compress(packages.encode())
+        for suite in ["bookworm", "bookworm-updates", "bookworm-security"]:
+            directory = self.root / "dists" / suite
+            (directory / "main/binary-amd64").mkdir(parents=True, exist_ok=True)
+            (directory / "main/binary-amd64/Packages.xz").write_bytes(index)
+            release = (
+                f"{fields}Codename: {suite}\nSHA256:\n"
+                f" {hashlib.sha256(index).hexdigest()} {len(index)} main/binary-amd64/Packages.xz\n"
+            )
+            (directory / "InRelease").write_text(self.key.gpg("--clearsign", input=release))

@@ -1,0 +1,170 @@
+"""Locking Python packages, against a loopback index."""
+
+import hashlib
+import shutil
+import tomllib
+
+import pytest
+from harness import Project
+from packages import make_wheel
+from servers import PythonIndex
+
+
+def publish(index, *wheels):
+    for wheel in wheels:
+        index.add(make_wheel(*wheel.split()))
+
+
+def test_an_edit_moves_only_the_pins_that_it_must(project, index):
+    publish(index, "one 1", "two 1", "three 1")
+    project.describe("pip: [one, two]")
+    project.resolve()
+    before = project.lock.read_text()
+    publish(index, "one 2", "two 2", "pip 2.0")
+    project.resolve()
+    assert project.lock.read_text() == before
+
+    project.describe("pip: [three, one, two]")
+    assert project.resolve()["wheels"] == {"one": "1", "two": "1", "three": "1", "pip": "1.0"}
+    upgraded = project.resolve("--upgrade-package", "ONE")["wheels"]
+    assert upgraded == {"one": "2", "two": "1", "three": "1", "pip": "1.0"}
+    assert project.resolve("--upgrade")["wheels"] == upgraded | {"two": "2", "pip": "2.0"}
+    error = project.cudaimg("lock", "app.yaml", "--upgrade-package", "thre", status=2).stderr
+    assert "did you mean `three`?" in error
+
+
+def test_locked_refuses_a_missing_or_stale_lock(project, index):
+    publish(index, "one 1", "two 1")
+    inner = project.directory / "deps/inner.txt"
+    inner.parent.mkdir()
+    inner.write_text("one\n")
+    (project.directory / "deps/outer.txt").write_text("-r inner.txt\n")
+    project.describe("pip: [-r deps/outer.txt]")
+    assert "there is no lock" in project.build_error(2, "--locked")
+    assert "one" in project.resolve()["wheels"]
+    before = project.lock.read_text()
+
+    for same in [b"# why\r\none  # and why\r\n", "one\r\n".encode("utf-16")]:
+        inner.write_bytes(same)
+        project.resolve("--locked")
+    inner.write_bytes("one\r\ntwo\r\n".encode("utf-16"))
+    assert "is stale: `pip` changed" in project.build_error(2, "--locked")
+    assert project.lock.read_text() == before
+    assert "two" in project.resolve()["wheels"]
+
+    inner.unlink()
+    assert "app.yaml:2:7: there is no file" in project.build_error(2)
+
+
+def test_the_lock_is_sorted_and_has_a_hash_where_the_index_gives_none(project, index):
+    wheel = make_wheel("zeta", "1", requires=["alpha"])
+    index.add(wheel, with_hash=False)
+    publish(index, "alpha 1")
+    project.describe("pip: [zeta]")
+    project.resolve()
+    lock = tomllib.loads(project.lock.read_text())
+    assert lock["format"] == 1
+    assert list(lock["wheels"]) == ["alpha", "pip", "zeta"]
+    assert lock["wheels"]["zeta"]["sha256"] == hashlib.sha256(wheel.content).hexdigest()
+
+
+def test_wheels_are_chosen_for_the_image_and_not_the_host(project, index):
+    for tag in [
+        "py3-none-any",
+        "cp311-cp311-manylinux_2_36_x86_64",
+        "cp311-cp311-manylinux_2_38_x86_64",
+        "cp312-cp312-manylinux_2_28_x86_64",
+    ]:
+        index.add(make_wheel("demo", "1", tag=tag, requires=["absent; python_version != '3.11'"]))
+    project.describe("pip: [demo]")
+    project.resolve()
+    assert "demo-1-cp311-cp311-manylinux_2_36_x86_64.whl" in project.lock.read_text()
+
+
+def test_local_wheels_move_with_the_project(project, directory):
+    make_wheel("one", "1+local").save(project.directory / "my wheels")
+    direct = make_wheel("two", "1").save(project.directory)
+    project.describe(f"pip: {{packages: [one, ./{direct.name}], find_links: [my wheels]}}")
+    first = project.build()
+
+    moved = Project(shutil.move(project.directory, directory / "moved"))
+    moved.env = project.env
+    moved.use_empty_cache()
+    assert moved.build("--locked")["digest"] == first["digest"]
+
+    make_wheel("two", "1", {"two.py": "changed"}).save(moved.directory)
+    moved.use_empty_cache("another")
+    assert "has changed since it was locked" in moved.build_error(2)
+
+
+def test_a_rebuilt_local_wheel_is_not_mistaken_for_the_locked_one(project):
+    project.describe("pip: {packages: [demo], find_links: [.]}")
+    for text in ["first", "again"]:
+        make_wheel("demo", "1", {"demo.py": f"print('{text}')"}).save(project.directory)
+        if text == "again":
+            assert "is stale" in project.build_error(2, "--locked")
+        project.build()
+        assert project.shell("python -c 'import demo'") == f"{text}\n"
+
+
+def test_a_login_is_used_and_never_recorded(project, index, server):
+    private = PythonIndex(server, "private")
+    publish(private, "secretive 1")
+    server.login = "me:hunter2"
+    project.use_index(index.url.replace("://", "://me:hunter2@"))
+    project.use_empty_cache()
+    project.describe(f"pip:\n  packages: [secretive]\n  indexes:\n  - {private.url.replace('://', '://me:hunter2@')}")
+    assert "hunter2" not in project.cudaimg("build", "app.yaml").stderr
+    assert "hunter2" not in project.lock.read_text() + project.shell("cat /opt/cudaimg/pins; env")
+
+    project.use_empty_cache("another")
+    server.login = "me:changed"
+    error = project.build_error(1)
+    assert "401" in error and "hunter2" not in error
+
+
+def test_the_index_comes_from_pips_configuration_file(project, index):
+    publish(index, "demo 1")
+    configuration = project.directory / "pip.conf"
+    configuration.write_text(f"[global]\nindex-url = {project.env.pop('PIP_INDEX_URL')}\n")
+    project.env["PIP_CONFIG_FILE"] = str(configuration)
+    project.describe("pip: [demo]")
+    assert project.resolve()["wheels"] == {"demo": "1", "pip": "1.0"}
+
+
+def test_an_unsatisfiable_spec_leaves_the_lock_alone(project, index):
+    publish(index, "demo 1")
+    project.describe("pip: [demo]")
+    project.resolve()
+    before = project.lock.read_text()
+    project.describe("pip: [demo>1]")
+    assert "only demo==1 is available" in project.build_error(2)
+    assert project.lock.read_text() == before
+
+
+def test_a_source_directory_is_refused_without_being_run(project):
+    source = project.directory / "source"
+    source.mkdir()
+    (source / "setup.py").write_text(f"open({str(source / 'ran')!r}, 'w')")
+    for line in ["./source", "-e ./source"]:
+        project.describe(f"pip: [{line}]")
+        assert "wheels only" in project.build_error(2)
+    assert not (source / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (lambda text: text.replace("format = 1", "format = 2"), "lock format 2"),
+        (lambda text: text[: text.index("[wheels")], "it should hold 1 pins, and holds 0"),
+        (lambda text: "<<<<<<< HEAD\n" + text, "is damaged: line 1"),
+        (lambda text: text.replace('sha256 = "', 'sha256 = "../'), "64 lowercase hex"),
+    ],
+)
+def test_a_damaged_or_newer_lock_is_refused_and_kept(project, edit, reason):
+    project.describe("python: 3.11")
+    project.resolve()
+    edited = edit(project.lock.read_text())
+    project.lock.write_text(edited)
+    assert reason in project.build_error(2)
+    assert project.lock.read_text() == edited
