@@ -1,11 +1,11 @@
 #include "archive/deflate.h"
 
-#include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <vector>
+#include <array>
 
 #include "base/handle.h"
 
@@ -17,87 +17,130 @@ using namespace std::literals;
 constexpr size_t kBufferSize = 128 << 10;
 constexpr int kLevel = 5;
 
-Bytes as_bytes(const std::vector<unsigned char>& buffer, size_t size) {
-  return {reinterpret_cast<const char*>(buffer.data()), size};
-}
+/// The final block is looked for among a stream's last bytes.
+constexpr uint64_t kTail = 128 << 10;
 
-/// Walks a deflate stream block by block. zlib stops at each boundary and says how many bits of
-/// the last byte it has not used, which locates the next block's "final" bit.
-class Reopener {
+class Buffer {
  public:
-  Reopener(const DeflateSource& source, const Sink& plain, const Sink& open_ended)
-      : source_(source), plain_(plain), open_ended_(open_ended) {
-    if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  }
-  Reopener(const Reopener&) = delete;
-  Reopener& operator=(const Reopener&) = delete;
-  ~Reopener() { inflateEnd(&stream_); }
+  uint8_t* data() const { return reinterpret_cast<uint8_t*>(bytes_->data()); }
+  Bytes first(size_t size) const { return {bytes_->data(), size}; }
 
-  void run() {
-    for (bool last = false; !last;) {
-      last = clear_final_bit();
-      inflate_block();
-    }
-    if (stream_.avail_in != 0 || offset_ != source_.size) {
-      throw Error("bytes follow the end of the compressed data");
-    }
-    const unsigned spare = unused_bits();
-    input_[filled_ - 1] &= 0xffU >> spare;
-    open_ended_(as_bytes(input_, filled_));
-    // An empty stored block pads to a byte. Its 3-bit header goes in the spare bits if they
-    // suffice.
-    if (spare > 0) open_ended_(spare >= 3 ? "\0\0\xff\xff"sv : "\0\0\0\xff\xff"sv);
+  /// Reads as much of the source from `offset` as fits, and returns how much that is.
+  uint32_t fill(const DeflateSource& source, uint64_t offset) const {
+    if (offset >= source.size) throw Error("the compressed data ends too early");
+    const size_t count = std::min<uint64_t>(kBufferSize, source.size - offset);
+    source.read(offset, bytes_->data(), count);
+    return static_cast<uint32_t>(count);
   }
 
  private:
-  unsigned unused_bits() const { return static_cast<unsigned>(stream_.data_type) & 7U; }
+  using Storage = std::array<char, kBufferSize>;
+  std::unique_ptr<Storage> bytes_ = std::make_unique_for_overwrite<Storage>();
+};
 
-  void refill() {
-    if (offset_ == source_.size) throw Error("the compressed data ends too early");
-    if (filled_ > 0) open_ended_(as_bytes(input_, filled_));
-    filled_ = std::min<uint64_t>(input_.size(), source_.size - offset_);
-    source_.read(offset_, reinterpret_cast<char*>(input_.data()), filled_);
-    offset_ += filled_;
-    stream_.next_in = input_.data();
-    stream_.avail_in = static_cast<uInt>(filled_);
-  }
-
-  /// At a block boundary. Returns whether the block that starts here was the final one.
-  bool clear_final_bit() {
-    const unsigned spare = unused_bits();
-    if (spare == 0 && stream_.avail_in == 0) refill();
-    unsigned char& byte = spare == 0 ? stream_.next_in[0] : stream_.next_in[-1];
-    const unsigned bit = 1U << ((8 - spare) % 8);
-    const bool final = (byte & bit) != 0;
-    byte &= ~bit;
-    return final;
-  }
-
-  void inflate_block() {
-    constexpr unsigned kAtBoundary = 128;
-    for (;;) {
-      stream_.next_out = output_.data();
-      stream_.avail_out = static_cast<uInt>(output_.size());
-      const int status = inflate(&stream_, Z_BLOCK);
-      if (status != Z_OK && status != Z_BUF_ERROR) {
-        throw Error(fmt::format("the compressed data is damaged: {}", zError(status)));
-      }
-      plain_(as_bytes(output_, output_.size() - stream_.avail_out));
-      if ((static_cast<unsigned>(stream_.data_type) & kAtBoundary) != 0) return;
-      // While output is pending, the buffer's last byte may still hold the next boundary.
-      if (stream_.avail_in == 0 && stream_.avail_out > 0) refill();
+/// Inflates with ISA-L, which is up to twice as fast as zlib but does not stop between blocks.
+/// Returns the bit offset of a block near the end, or else of an earlier one.
+///
+/// A block's start shows only when the input runs out inside its header, so the tail is fed in
+/// small steps until that happens.
+uint64_t inflate_quickly(const DeflateSource& source, const Sink& plain) {
+  constexpr uint32_t kSmallStep = 8;
+  const auto state = std::make_unique_for_overwrite<inflate_state>();
+  isal_inflate_init(state.get());
+  const Buffer input;
+  const Buffer output;
+  const uint64_t tail = source.size - std::min(source.size, kTail);
+  uint64_t block_start = 0;
+  uint64_t fed = 0;
+  uint32_t buffered = 0;
+  while (state->block_state != ISAL_BLOCK_FINISH) {
+    if (buffered == 0) {
+      buffered = input.fill(source, fed);
+      state->next_in = input.data();
+    }
+    uint64_t step = buffered;
+    if (fed < tail) {
+      step = std::min(step, tail - fed);
+    } else if (tail > 0 && block_start < tail * 8 && state->bfinal == 0) {
+      step = std::min<uint64_t>(step, kSmallStep);
+    }
+    state->avail_in = static_cast<uint32_t>(step);
+    buffered -= state->avail_in;
+    fed += step;
+    do {
+      state->next_out = output.data();
+      state->avail_out = kBufferSize;
+      if (isal_inflate(state.get()) < 0) throw Error("the compressed data is damaged");
+      plain(output.first(kBufferSize - state->avail_out));
+    } while (state->block_state != ISAL_BLOCK_FINISH &&
+             (state->avail_in > 0 || state->avail_out == 0));
+    if (state->block_state == ISAL_BLOCK_HDR) {
+      block_start = (fed - static_cast<uint64_t>(state->tmp_in_size)) * 8 -
+                    static_cast<uint64_t>(state->read_in_length);
     }
   }
+  return block_start;
+}
 
-  const DeflateSource& source_;
-  const Sink& plain_;
-  const Sink& open_ended_;
-  z_stream stream_{};
-  std::vector<unsigned char> input_ = std::vector<unsigned char>(kBufferSize);
-  std::vector<unsigned char> output_ = std::vector<unsigned char>(kBufferSize);
-  size_t filled_ = 0;
-  uint64_t offset_ = 0;
+/// Bit offsets in a deflate stream.
+struct FinalBlock {
+  uint64_t start;
+  uint64_t end;
 };
+
+/// Inflates with zlib, which stops after each block, from the block at bit `start` to the end.
+/// `plain` gets the right bytes only if `start` is 0.
+FinalBlock find_final_block(const DeflateSource& source, uint64_t start, const Sink& plain) {
+  constexpr unsigned kInFinalBlock = 64;
+  constexpr unsigned kAtBoundary = 128;
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const Handle<z_stream, inflateEnd> release(&stream);
+  const Buffer input;
+  const Buffer output;
+  uint64_t fed = start / 8;
+  if (start > 0) {
+    static constexpr std::array<Bytef, 1 << MAX_WBITS> kAnyHistory{};
+    inflateSetDictionary(&stream, kAnyHistory.data(), kAnyHistory.size());
+    input.fill(source, fed++);
+    inflatePrime(&stream, 8 - static_cast<int>(start % 8), *input.data() >> (start % 8));
+  }
+  for (;;) {
+    stream.next_out = output.data();
+    stream.avail_out = kBufferSize;
+    const int status = inflate(&stream, Z_BLOCK);
+    if (status != Z_OK && status != Z_BUF_ERROR) throw Error("the compressed data is damaged");
+    plain(output.first(kBufferSize - stream.avail_out));
+    const auto flags = static_cast<unsigned>(stream.data_type);
+    if ((flags & kAtBoundary) != 0) {
+      const uint64_t here = (fed - stream.avail_in) * 8 - (flags & 63U);
+      if ((flags & kInFinalBlock) != 0) return {start, here};
+      start = here;
+    } else if (stream.avail_in == 0 && stream.avail_out > 0) {
+      stream.avail_in = input.fill(source, fed);
+      stream.next_in = input.data();
+      fed += stream.avail_in;
+    }
+  }
+}
+
+void copy_open_ended(const DeflateSource& source, const FinalBlock& final, const Sink& out) {
+  const uint64_t spare_bits = source.size * 8 - final.end;
+  if (spare_bits >= 8) throw Error("bytes follow the end of the compressed data");
+  const Buffer buffer;
+  for (uint64_t offset = 0; offset < source.size;) {
+    const size_t count = buffer.fill(source, offset);
+    // A block's first bit says whether it is the final one.
+    if (const uint64_t at = final.start / 8 - offset; at < count) {
+      buffer.data()[at] &= ~(1U << (final.start % 8));
+    }
+    offset += count;
+    if (offset == source.size) buffer.data()[count - 1] &= 0xffU >> spare_bits;
+    out(buffer.first(count));
+  }
+  // An empty stored block pads to a byte. Its 3-bit header goes in the spare bits if they suffice.
+  if (spare_bits > 0) out(spare_bits >= 3 ? "\0\0\xff\xff"sv : "\0\0\0\xff\xff"sv);
+}
 
 }  // namespace
 
@@ -113,7 +156,15 @@ void Checksum::append(const Checksum& next) {
 }
 
 void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& open_ended) {
-  Reopener(source, plain, open_ended).run();
+  const FinalBlock final =
+      source.size <= 2 * kTail
+          ? find_final_block(source, 0, plain)
+          : find_final_block(source, inflate_quickly(source, plain), [](Bytes) {});
+  copy_open_ended(source, final, open_ended);
+}
+
+void inflate_stream(const DeflateSource& source, const Sink& plain) {
+  inflate_quickly(source, plain);
 }
 
 std::string deflate_open_ended(Bytes plain) {

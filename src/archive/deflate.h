@@ -21,6 +21,8 @@ struct Checksum {
   bool operator==(const Checksum&) const = default;
 };
 
+void inflate_stream(const DeflateSource& source, const Sink& plain);
+
 /// Inflates `source` into `plain`, and passes the stream itself to `open_ended` in a form that
 /// another stream can follow: with no block marked final, and ending on a byte boundary.
 void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& open_ended);

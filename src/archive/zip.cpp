@@ -141,7 +141,7 @@ void ZipReader::stream(const ZipEntry& entry, const Sink& sink) const {
     checked(inflate_whole(file_.read_at(data_offset(entry), entry.compressed_size),
                           entry.checksum.size));
   } else {
-    inflate_and_reopen(raw(entry), checked, [](Bytes) {});
+    inflate_stream(raw(entry), checked);
   }
   entry.check(actual);
 }

@@ -15,10 +15,14 @@ const Strings& host_sources() {
   static const Strings sources = [] {
     const auto apt = find_program("apt-get");
     if (!apt) return Strings();
-    return split(run_command({{*apt, "indextargets", "--no-release-info", "--format",
-                               "$(REPO_URI) $(RELEASE) $(COMPONENT)"}})
-                     .out,
-                 "\n");
+    return split(
+        run_command({{*apt, "indextargets", "--no-release-info",
+                      // Otherwise apt first spends half a second reading its package lists.
+                      "-oDir::State::lists=/nonexistent", "-oDir::State::status=/dev/null",
+                      "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "--format",
+                      "$(REPO_URI) $(RELEASE) $(COMPONENT)"}})
+            .out,
+        "\n");
   }();
   return sources;
 }

@@ -90,6 +90,29 @@ TEST_CASE("any mix of spliced and plain data is one gzip member of the same byte
   }
 }
 
+TEST_CASE("a long stream is spliced whatever its blocks are like") {
+  std::mt19937 random(1);
+  std::string content(900'000, '\0');
+  for (const unsigned alphabet : {16U, 256U}) {
+    for (char& c : content) c = static_cast<char>(random() % alphabet);
+    // Stored, fixed and dynamic blocks, from a few hundred bytes long to many thousands.
+    for (const int strategy : {Z_DEFAULT_STRATEGY, Z_FIXED, Z_HUFFMAN_ONLY}) {
+      for (int memory = 1; memory <= 9; ++memory) {
+        const std::string deflated = zlib_deflate(content, 1, strategy, memory);
+        std::string gzip;
+        GzipWriter writer([&](Bytes bytes) { gzip += bytes; }, [](Bytes) {}, 1);
+        writer.splice(source_of(deflated), content.size());
+        writer.write("end");
+        writer.finish();
+        CHECK((gunzip_one_member(gzip, content.size() + 3) == content + "end"));
+        check_contains(splice_failure(deflated + "x", content.size()), "bytes follow the end");
+        check_contains(splice_failure(deflated.substr(0, deflated.size() - 9), content.size()),
+                       "ends too early");
+      }
+    }
+  }
+}
+
 TEST_CASE("a spliced stream is copied, not recompressed") {
   const std::string stored = zlib_deflate(std::string(1 << 20, 'a'), 0, Z_DEFAULT_STRATEGY, 8);
   std::string gzip;
