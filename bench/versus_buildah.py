@@ -76,7 +76,9 @@ def prepare(requirements: list[str], cuda: str, bytecode: bool) -> None:
 
 
 def build_with_cudaimg() -> int:
-    return execute(CUDAIMG, "build", "local.yaml", "--locked", "--verify=off", "-o", "oci:state/out")
+    return execute(
+        CUDAIMG, "build", "local.yaml", "--locked", "--verify=off", "-o", "oci:state/out"
+    )
 
 
 def build_with_buildah() -> int:

@@ -21,7 +21,7 @@ releases:
     codename: bullseye
     python_version: 3.9
     core: [mawk]
-    packages: &packages [apt, ca-certificates, netbase, tzdata]
+    packages: &packages [apt, ca-certificates, netbase, passwd, tzdata]
     python: [python3, python3-distutils]  # pip needs distutils before Python 3.10
   - version: 12
     codename: bookworm

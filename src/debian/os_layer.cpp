@@ -54,7 +54,8 @@ class Installation {
     extract_core(steps[0]);
     run_script("os/debian-prepare.sh");
     for (const auto& [step, files] : steps) {
-      Strings command = {"dpkg", "--install", "--force-unsafe-io", "--force-confnew"};
+      Strings command = {"dpkg", "--install", "--abort-after=1", "--force-unsafe-io",
+                         "--force-confnew"};
       // The core's packages depend on each other in circles, and their files are in place already.
       if (step == 0) command.emplace_back("--force-depends");
       for (const std::string& file : files) command.push_back("/tmp/" + file);

@@ -56,6 +56,20 @@ void report_changes(const Lock& before, const Lock& after) {
   }
 }
 
+/// The locked wheels on local disk that have been replaced by other files of the same name.
+Strings replaced_wheels(const Lock& lock, const Spec& spec, Workspace& workspace) {
+  const std::vector<std::pair<std::string, WheelPin>> pins(lock.wheels.begin(), lock.wheels.end());
+  Strings replaced(pins.size());
+  parallel_for(pins.size(), workspace.processors().count(), [&](size_t i) {
+    const WheelPin& pin = pins[i].second;
+    const fs::path file = spec.directory / pin.source;
+    if (pin.is_remote() || !fs::exists(file)) return;
+    if (workspace.cache().identify(file) != pin.blob) replaced[i] = pin.source;
+  });
+  std::erase(replaced, "");
+  return replaced;
+}
+
 std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged) {
   if (!fs::exists(file)) return std::nullopt;
   try {
@@ -71,7 +85,8 @@ std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged)
 Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace) {
   const fs::path file = spec.lock_file();
   const std::optional<Lock> existing = existing_lock(file, options.upgrade);
-  const Strings changed = differences(request_of(spec), existing ? existing->request : Request());
+  Strings changed = differences(request_of(spec), existing ? existing->request : Request());
+  if (existing && changed.empty()) changed = replaced_wheels(*existing, spec, workspace);
   if (existing && changed.empty() && !options.upgrade && options.upgrade_packages.empty()) {
     return *existing;
   }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "net/url.h"
 #include "python/names.h"
+#include "python/request.h"
 
 namespace cudaimg {
 namespace {
@@ -48,7 +49,7 @@ OfferedWheel best_wheel(Node package, const fs::path& directory, const WheelTarg
   throw InvalidInput(
       fmt::format("`{}` has no wheel for Python {} and glibc {} on x86-64",
                   package["name"].value_or(""), target.python.first(2).str(), target.glibc.str()),
-      "cudaimg installs wheels only: build one, and list it or its directory");
+      kWheelsOnlyHint);
 }
 
 }  // namespace

@@ -18,6 +18,10 @@ class Flattener {
   void add(const std::string& raw, const fs::path& directory, const std::string& prefix) {
     const std::string line = without_comment(raw);
     if (line.empty()) return;
+    // uv would run such a project's build on the host, though it is told to build nothing.
+    if (line.starts_with("-e") || line.starts_with("--editable")) {
+      throw InvalidInput(fmt::format("`{}` is not a wheel", line), kWheelsOnlyHint);
+    }
     const Strings include =
         match(line, R"((?:(-r|--requirement)|-c|--constraint)[ =]?(["']?)(.+?)\2)");
     if (include.empty() || include[3].find("://") != std::string::npos) {

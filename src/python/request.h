@@ -6,6 +6,9 @@
 
 namespace cudaimg {
 
+inline constexpr const char* kWheelsOnlyHint =
+    "cudaimg installs wheels only: build one with `pip wheel`, and list the file";
+
 /// The spec's `pip:`.
 struct PipRequest {
   std::vector<Located<std::string>> lines;  ///< As in requirements.txt.

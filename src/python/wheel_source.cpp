@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "net/url.h"
+#include "python/names.h"
 #include "python/pylock.h"
 
 namespace cudaimg {
@@ -22,14 +23,30 @@ bool is_within(const fs::path& path, const fs::path& directory) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
+/// A page that links to a directory's wheels, with their hashes. Given the directory itself, uv
+/// would unpack each wheel that it chooses, one after the other, just to hash it.
+std::string links_page(const fs::path& directory, const WheelTarget& target, Workspace& workspace) {
+  Strings links;
+  for (const fs::directory_entry& file : fs::directory_iterator(directory)) {
+    if (rank_wheel(file.path().filename().native(), target)) links.push_back(file.path());
+  }
+  std::ranges::sort(links);
+  parallel_for(links.size(), workspace.processors().count(), [&](size_t i) {
+    links[i] = fmt::format("<a href=\"{}#sha256={}\"></a>", file_url(links[i]),
+                           workspace.cache().identify(links[i]).digest.hex());
+  });
+  return join(links, "\n");
+}
+
 [[noreturn]] void throw_uv_failure(const CommandResult& result) {
   const std::string explanation = last_lines(result.err, 30);
-  if (!match(explanation.substr(0, 4000),
-             R"([^]*(Failed to (fetch|download)|error sending request)[^]*)")
-           .empty()) {
+  const auto says = [&](const char* words) { return result.err.find(words) != std::string::npos; };
+  if (says("Failed to fetch") || says("error sending request")) {
     throw Error("uv cannot reach a package index:" + explanation);
   }
-  throw InvalidInput("uv cannot resolve the Python packages:" + explanation);
+  throw InvalidInput(
+      "uv cannot resolve the Python packages:" + explanation,
+      says("source distributions") || says("no usable wheels") ? kWheelsOnlyHint : "");
 }
 
 }  // namespace
@@ -74,7 +91,15 @@ Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) c
   if (workspace_.http().offline()) arguments.emplace_back("--offline");
   if (pip_.no_index) arguments.emplace_back("--no-index");
   for (const Strings& links : {request_.find_links, pip_.find_links}) {
-    for (const std::string& link : links) arguments.push_back("--find-links=" + link);
+    for (std::string link : links) {
+      const fs::path directory = (directory_ / link).lexically_normal();
+      if (fs::is_directory(directory)) {
+        const fs::path page = scratch / fmt::format("links{}.html", arguments.size());
+        write_file(page, links_page(directory, target_, workspace_));
+        link = file_url(page);
+      }
+      arguments.push_back("--find-links=" + link);
+    }
   }
   return arguments;
 }
@@ -140,7 +165,7 @@ WheelPin WheelSource::pin_file(const std::string& version, const std::string& ur
           return link.is_relative() && is_within(*path, (directory_ / link).lexically_normal());
         });
     return {version, moves_with_spec ? path->lexically_relative(directory_) : *path,
-            digest ? Blob{*digest, fs::file_size(*path)} : hash_file(*path)};
+            workspace_.cache().identify(*path)};
   }
   if (digest && !size) {
     try {

@@ -1,7 +1,11 @@
 #include "store/cache.h"
 
+#include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#include <ctime>
 
 #include "base/text.h"
 
@@ -33,6 +37,22 @@ fs::path Cache::default_directory() {
 std::optional<std::string> Cache::record(const Digest& key) const {
   if (!fs::exists(record_path(key))) return std::nullopt;
   return read_file(record_path(key));
+}
+
+Blob Cache::identify(const fs::path& file) const {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) throw_errno("read", file.native());
+  const Digest key =
+      Digest::of(fmt::format("file {} {} {} {} {}.{}", file.string(), status.st_ino, status.st_size,
+                             status.st_mtime, status.st_ctime, status.st_ctim.tv_nsec));
+  if (const auto hex = record(key); hex && hex->size() == key.hex().size()) {
+    return {Digest::from_hex(*hex), static_cast<uint64_t>(status.st_size)};
+  }
+  // File times are coarse, so a file that has just changed could change again unnoticed.
+  const bool settled = status.st_ctime + 1 < std::time(nullptr);
+  Blob blob = hash_file(file);
+  if (settled) write_file(record_path(key), blob.digest.hex());
+  return blob;
 }
 
 fs::path Cache::tree(const Digest& key, const std::function<void(const fs::path&)>& fill) const {

@@ -21,6 +21,9 @@ class Cache {
   fs::path record_path(const Digest& key) const { return directory_ / "records" / key.hex(); }
   std::optional<std::string> record(const Digest& key) const;
 
+  /// Hashes a file of the user's, unless it is untouched since the last time.
+  Blob identify(const fs::path& file) const;
+
   /// The directory named by `key`, which `fill` makes if it is not there yet.
   fs::path tree(const Digest& key, const std::function<void(const fs::path&)>& fill) const;
 

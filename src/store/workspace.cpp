@@ -40,9 +40,8 @@ fs::path Workspace::fetch_from_any(const std::vector<Address>& addresses, const 
 fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_t priority) {
   const auto local = url_local_path(url);
   if (!local) return cache_.blobs().path(download(url, blob.digest, priority).digest);
-  if (processors_.run(priority, [&] { return hash_file(*local); }) != blob) {
-    throw InvalidInput(fmt::format("`{}` has changed since it was locked", local->string()),
-                       "if that is intended, run `cudaimg lock --upgrade-package NAME`");
+  if (processors_.run(priority, [&] { return cache_.identify(*local); }) != blob) {
+    throw Error(fmt::format("`{}` is not the expected file", local->string()));
   }
   return *local;
 }

@@ -70,7 +70,7 @@ def make_wheel(
 ):
     output = Pipe() if streamed else io.BytesIO()
     limit = zipfile.ZIP64_LIMIT
-    zipfile.ZIP64_LIMIT = 0 if zip64 else limit
+    zipfile.ZIP64_LIMIT = 20 if zip64 else limit
     try:
         with zipfile.ZipFile(output, "w") as archive:
             for path, content in wheel_files(name, version, files, **metadata).items():

@@ -116,7 +116,15 @@ def test_run_works_where_overlays_do_not(real_project, tmp_path):
 
 def test_run_passes_on_a_request_to_terminate(real_project):
     script = "trap 'exit 9' TERM; echo ready; sleep 60 & wait"
-    command = [*real_project.launcher, "run", real_project.image.reference, "--", "sh", "-c", script]
+    command = [
+        *real_project.launcher,
+        "run",
+        real_project.image.reference,
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]
     with subprocess.Popen(command, env=real_project.env, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGTERM)

@@ -18,7 +18,12 @@ def catalogue(index):
         index.add(make_wheel("cuda-toolkit", f"{cuda}.0", {}, requires=requires, extras=PARTS))
         for part in PARTS.values():
             index.add(make_wheel(f"nvidia-{part}{suffix}", f"{cuda}.1"))
-    for name, version in [("cu12", "9.1.0"), ("cu12", "9.10.2"), ("cu12", "9.13"), ("cu13", "9.13")]:
+    for name, version in [
+        ("cu12", "9.1.0"),
+        ("cu12", "9.10.2"),
+        ("cu12", "9.13"),
+        ("cu13", "9.13"),
+    ]:
         index.add(make_wheel(f"nvidia-cudnn-{name}", version))
     for version, requires in {
         "1.12": [],

@@ -18,7 +18,7 @@ def key(directory):
 @pytest.fixture
 def archive(server, key):
     served = DebianArchive(server, key)
-    for name in ["mawk", "usr-is-merged", "apt", "ca-certificates", "netbase", "tzdata"]:
+    for name in ["mawk", "usr-is-merged", "apt", "ca-certificates", "netbase", "passwd", "tzdata"]:
         served.add(name, "1")
     served.add("libc6", "2.36-9")
     served.add("dpkg", "1", "Essential: yes\nPre-Depends: libc6")
@@ -169,7 +169,10 @@ def test_package_scripts_run_apart_from_the_host(directory, server, key):
     want(project, "service")
     project.build()
     entries = project.image.entries()
-    owners = {name: (entries[f"srv/{name}"].uid, entries[f"srv/{name}"].gid) for name in ["state", "moved", "fresh", "link"]}
+    owners = {
+        name: (entries[f"srv/{name}"].uid, entries[f"srv/{name}"].gid)
+        for name in ["state", "moved", "fresh", "link"]
+    }
     assert owners == {"state": (900, 8), "moved": (900, 8), "fresh": (0, 0), "link": (7, 8)}
     assert entries["srv/fresh"].mode == 0
 

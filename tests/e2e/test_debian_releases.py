@@ -15,8 +15,10 @@ RELEASES = {"11": "3.9", "12": "3.11", "13": "3.13"}
 def tls_port(directory):
     """Accepts one TLS connection, with the certificate `directory`/local.crt."""
     certificate, key = directory / "local.crt", directory / "local.key"
-    run(*["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"],
-        *["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate])
+    run(
+        *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"],
+        *["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as listener:
@@ -49,8 +51,8 @@ pip: [six]
         int cudaRuntimeGetVersion(int*);
         int main() {{ int v; cudaRuntimeGetVersion(&v); return v != CUDA_VERSION; }}' >/tmp/a.c
         cc /tmp/a.c -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcudart -o /tmp/a; /tmp/a
-        python -c 'import ssl, sys; print("%d.%d" % sys.version_info[:2])
-assert len(ssl.create_default_context().get_ca_certs()) > 100'
+        python -c 'import os, ssl, sys; print("%d.%d" % sys.version_info[:2])
+assert len(os.listdir(ssl.get_default_verify_paths().capath)) > 100'
         cp /host/local.crt /usr/local/share/ca-certificates; update-ca-certificates >/dev/null 2>&1
         python -c 'import socket, ssl; ssl.create_default_context().wrap_socket(
             socket.create_connection(("127.0.0.1", {tls_port})), server_hostname="localhost")'

@@ -11,9 +11,13 @@ def copy_of(spec, directory):
     return project
 
 
-@pytest.mark.parametrize("spec", sorted(REPOSITORY.glob("specs/*.yaml")), ids=lambda spec: spec.stem)
+@pytest.mark.parametrize(
+    "spec", sorted(REPOSITORY.glob("specs/*.yaml")), ids=lambda spec: spec.stem
+)
 def test_a_ready_spec_locks(spec, directory):
-    assert any(name.startswith("nvidia-cudnn") for name in copy_of(spec, directory).resolve()["wheels"])
+    assert any(
+        name.startswith("nvidia-cudnn") for name in copy_of(spec, directory).resolve()["wheels"]
+    )
 
 
 def test_the_readmes_example_builds(directory):

@@ -47,7 +47,8 @@ def test_a_gpu_outside_gpus_is_an_unsuitable_host():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "symptom"), [("multiply", "the matrix product at"), ("reduce", "the reduction gives")]
+    ("kernel", "symptom"),
+    [("multiply", "the matrix product at"), ("reduce", "the reduction gives")],
 )
 def test_a_kernel_that_computes_wrongly_fails(kernel, symptom):
     project = gpu_project("13.0", sabotage=kernel)

@@ -92,9 +92,9 @@ def test_local_wheels_move_with_the_project(project, directory):
     moved.use_empty_cache()
     assert moved.build("--locked")["digest"] == first["digest"]
 
-    make_wheel("two", "1", {"two.py": "changed"}).save(moved.directory)
+    (moved.directory / direct.name).unlink()
     moved.use_empty_cache("another")
-    assert "has changed since it was locked" in moved.build_error(2)
+    assert "cannot fetch `two` 1" in moved.build_error(1)
 
 
 def test_a_rebuilt_local_wheel_is_not_mistaken_for_the_locked_one(project):
@@ -113,7 +113,9 @@ def test_a_login_is_used_and_never_recorded(project, index, server):
     server.login = "me:hunter2"
     project.use_index(index.url.replace("://", "://me:hunter2@"))
     project.use_empty_cache()
-    project.describe(f"pip:\n  packages: [secretive]\n  indexes:\n  - {private.url.replace('://', '://me:hunter2@')}")
+    project.describe(
+        f"pip:\n  packages: [secretive]\n  indexes:\n  - {private.url.replace('://', '://me:hunter2@')}"
+    )
     assert "hunter2" not in project.cudaimg("build", "app.yaml").stderr
     assert "hunter2" not in project.lock.read_text() + project.shell("cat /opt/cudaimg/pins; env")
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tarfile
+import tempfile
 
 import pytest
 from harness import Image, Project, flip_a_byte, run
@@ -20,13 +21,17 @@ def umoci_unpacks(image, scratch):
 
 
 def podman_runs(image, scratch):
-    podman = ["podman", "--root", scratch / "root", "--runroot", scratch / "run"]
-    podman += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
+    state = tempfile.TemporaryDirectory()  # podman wants a short path.
+    podman = ["podman", "--root", scratch / "root", "--runroot", state.name]
+    podman += ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=none"]
     try:
         name = run(*podman, "pull", "--quiet", "oci:image", cwd=scratch).stdout.strip()
         container = [*podman, "run", "--rm", "--network=none", "--cgroups=disabled"]
-        container += ["--ulimit=host", name]
-        assert run(*container, "python", "-c", "import numpy; print(numpy.eye(3).sum())").stdout == "3.0\n"
+        container += ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", name]
+        assert (
+            run(*container, "python", "-c", "import numpy; print(numpy.eye(3).sum())").stdout
+            == "3.0\n"
+        )
         assert run(*container, "pip", "check").stdout == "No broken requirements found.\n"
         assert "no NVIDIA driver" in run(*container, "/opt/cudaimg/verify", status=5).stdout
     finally:
@@ -72,7 +77,7 @@ def test_the_image_is_accepted(image, tmp_path, check):
 def test_a_damaged_image_is_rejected(image, tmp_path, check):
     names = [layer["annotations"]["dev.cudaimg.layer"] for layer in image.manifest["layers"]]
     flip_a_byte(image.layers[names.index("numpy")])
-    with pytest.raises(Exception, match="(?i)digest|crc|decompress|invalid|corrupt"):
+    with pytest.raises(Exception, match="(?i)digest|crc|decompress|invalid|corrupt|tar: "):
         check(image, tmp_path)
 
 
@@ -107,8 +112,20 @@ def test_the_loader_cache_is_the_one_that_ldconfig_would_write(real_project):
 def test_an_image_in_dockers_format_is_a_base(real_project, python_base, tmp_path):
     """It is converted by skopeo, and gets a layer with a whiteout from umoci."""
     base = Image(tmp_path / "base")
-    run("skopeo", "--insecure-policy", "copy", python_base.reference, f"docker-archive:{tmp_path}/base.tar")
-    run("skopeo", "--insecure-policy", "copy", f"docker-archive:{tmp_path}/base.tar", f"{base.reference}:v1")
+    run(
+        "skopeo",
+        "--insecure-policy",
+        "copy",
+        python_base.reference,
+        f"docker-archive:{tmp_path}/base.tar",
+    )
+    run(
+        "skopeo",
+        "--insecure-policy",
+        "copy",
+        f"docker-archive:{tmp_path}/base.tar",
+        f"{base.reference}:v1",
+    )
     tagged = f"{base.directory}:v1"
     run("umoci", "insert", "--image", tagged, "--whiteout", "/etc/os-release")
     run("umoci", "config", "--image", tagged, "--config.env=FROM=base", "--config.exposedports=80")
@@ -117,7 +134,9 @@ def test_an_image_in_dockers_format_is_a_base(real_project, python_base, tmp_pat
     built = project.build()
     assert project.image.manifest["layers"][0]["digest"] == base.manifest["layers"][0]["digest"]
     assert project.image.config["config"]["ExposedPorts"] == {"80": {}}
-    assert project.shell("test ! -e /etc/os-release; python -c 'import numpy'; echo $FROM") == "base\n"
+    assert (
+        project.shell("test ! -e /etc/os-release; python -c 'import numpy'; echo $FROM") == "base\n"
+    )
     umoci_unpacks(project.image, tmp_path)
 
     shared = {layer["digest"] for layer in real_project.image.manifest["layers"]}

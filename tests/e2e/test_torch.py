@@ -7,8 +7,12 @@ import tomllib
 from harness import BINARY, REPOSITORY, SITE_PACKAGES, Project, run
 
 # Each installer writes these itself.
-INSTALLERS_OWN = re.compile(r"\.dist-info/(INSTALLER|RECORD|REQUESTED|direct_url\.json|uv_\w+\.json)$|\.pyc$|^\S+ \./\.lock")
-LISTING = r"find . -type f -perm -u+x -printf 'executable %p\n'; find . -type f -exec sha256sum {} +"
+INSTALLERS_OWN = re.compile(
+    r"\.dist-info/(INSTALLER|RECORD|REQUESTED|direct_url\.json|uv_\w+\.json)$|\.pyc$|^\S+ \./\.lock"
+)
+LISTING = (
+    r"find . -type f -perm -u+x -printf 'executable %p\n'; find . -type f -exec sha256sum {} +"
+)
 
 
 def listing(text):
@@ -23,7 +27,9 @@ def test_torch_has_one_cuda_and_the_files_that_uv_installs(directory):
     output = project.shell("python -c 'import torch; print(torch.version.cuda)'; pip check")
     assert output == "13.0\nNo broken requirements found.\n"
 
-    libraries = project.shell(r"find / -xdev -type f \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name 'libnccl*.so*' \)").split()
+    libraries = project.shell(
+        r"find / -xdev -type f \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name 'libnccl*.so*' \)"
+    ).split()
     copies = collections.defaultdict(list)
     for path in libraries:
         copies[path.rpartition("/")[2].partition(".so")[0]].append(path)
@@ -42,4 +48,6 @@ def test_torch_has_one_cuda_and_the_files_that_uv_installs(directory):
     assert len(ours) > 10_000
     assert ours == listing(run("sh", "-c", LISTING, cwd=site).stdout)
     commands = set(project.shell("ls /opt/venv/bin").split())
-    assert commands >= {path.name for path in (target / "bin").iterdir() if not path.name.startswith("pip3.")}
+    assert commands >= {
+        path.name for path in (target / "bin").iterdir() if not path.name.startswith("pip3.")
+    }

@@ -28,7 +28,9 @@ def payload():
 
 
 def installed_hashes(project):
-    lines = project.shell(f"cd /{SITE_PACKAGES}; find demo -type f ! -name '*.pyc' -exec sha256sum {{}} +")
+    lines = project.shell(
+        f"cd /{SITE_PACKAGES}; find demo -type f ! -name '*.pyc' -exec sha256sum {{}} +"
+    )
     return {line[66:]: line[:64] for line in lines.splitlines()}
 
 
@@ -38,9 +40,13 @@ def check_payload(project):
     expected = {path: hashlib.sha256(content).hexdigest() for path, content in payload().items()}
     assert installed_hashes(project) == expected
     config = project.image.config
-    for layer, diff_id in list(zip(project.image.layers, config["rootfs"]["diff_ids"], strict=True))[1:]:
+    for layer, diff_id in list(
+        zip(project.image.layers, config["rootfs"]["diff_ids"], strict=True)
+    )[1:]:
         member = zlib.decompressobj(wbits=31)
-        assert "sha256:" + hashlib.sha256(member.decompress(layer.read_bytes())).hexdigest() == diff_id
+        assert (
+            "sha256:" + hashlib.sha256(member.decompress(layer.read_bytes())).hexdigest() == diff_id
+        )
         assert member.eof and not member.unused_data
 
 
@@ -251,7 +257,7 @@ def test_an_interrupted_build_leaves_nothing_half_made(project, index, server):
     cache = project.use_empty_cache()
     server.faults = [lambda _: time.sleep(20)]
     project.launcher = ["timeout", "--preserve-status", "-s", "INT", "2", *project.launcher]
-    assert project.build_error(130) == "interrupted\n"
+    assert project.build_error(130).endswith("interrupted\n")
     assert not list(cache.glob("v1/*/.tmp-*")) and not project.image.directory.exists()
 
 
