@@ -85,7 +85,7 @@ def build_with_buildah() -> int:
     state = Path("state").resolve()
     return execute(
         "buildah",
-        *["--root", state / "root", "--runroot", state / "run", "--storage-driver", "overlay"],
+        *["--root", f"{state}/root", "--runroot", f"{state}/run", "--storage-driver", "overlay"],
         *["build", "--isolation", "chroot", "--disable-compression=false"],
         *["--tag", f"oci:{state}/out", "."],
     )

@@ -25,7 +25,7 @@ class Digest {
   std::string str() const { return "sha256:" + hex_; }
   /// URL-safe base64 without padding, as in a wheel's RECORD.
   std::string base64url() const;
-  auto operator<=>(const Digest&) const = default;
+  auto operator<=>(const Digest&) const = default;  // NOLINT(modernize-use-nullptr)
 
  private:
   explicit Digest(std::string_view hex) : hex_(hex) {}

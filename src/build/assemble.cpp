@@ -1,5 +1,6 @@
 #include "build/assemble.h"
 
+#include "archive/tar.h"
 #include "build/environment_layer.h"
 #include "build/final_layer.h"
 #include "build/run_config.h"
@@ -27,6 +28,8 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, Workspace& workspace
                         .warnings = {}};
   result.image.run = make_run_config(base.inherited().run, spec, cuda);
   for (const BuiltLayer& built : graph.run(workspace.cache())) {
+    // As for the bytecode of a wheel with no Python in it.
+    if (built.layer.diff_id == Digest::of(tar_end())) continue;
     result.image.layers.push_back(built.layer);
     if (built.reused) ++result.reused_layers;
   }

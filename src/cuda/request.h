@@ -13,7 +13,7 @@ struct Architecture {
   int number = 0;
 
   std::string str() const { return "sm_" + std::to_string(number); }
-  auto operator<=>(const Architecture&) const = default;
+  auto operator<=>(const Architecture&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// What the spec asks of CUDA. The versions of CUDA and cuDNN are prefixes.

@@ -51,7 +51,7 @@ std::string read_or_empty(const Root& root, std::string_view path) {
 }
 
 std::string glibc_directory(const Root& root) {
-  for (const std::string directory :
+  for (std::string directory :
        {"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}) {
     if (root.has(directory + "/libc.so.6")) return directory;
   }

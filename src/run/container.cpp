@@ -106,7 +106,10 @@ int Container::run(const RunOptions& options) const {
   try {
     const TempPath top = cache_.scratch();
     add_host_files(Root(top.path()));
-    for (const Root& root : stack_) sandbox.layers.push_back(root.directory());
+    for (const Root& root : stack_) {
+      std::erase(sandbox.layers, root.directory());  // An overlay takes a directory only once.
+      sandbox.layers.push_back(root.directory());
+    }
     sandbox.layers.push_back(top.path());
     sandbox.root = scratch.path();
     return run_in_sandbox(sandbox);

@@ -222,7 +222,12 @@ void SandboxChild::exec() const {
           ChildMessage::Stage::exec);
   int error = ENOENT;
   for (const std::string& program : programs_) {
-    execve(program.c_str(), argv_.data(), envp_.data());
+    // A sandbox that starts while this program is being unpacked briefly holds it open for writing.
+    for (int attempt = 0; attempt < 500; ++attempt) {
+      execve(program.c_str(), argv_.data(), envp_.data());
+      if (errno != ETXTBSY) break;
+      usleep(10'000);
+    }
     if (errno != ENOENT && errno != ENOTDIR) error = errno;
   }
   errno = error;

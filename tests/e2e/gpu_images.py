@@ -1,4 +1,4 @@
-"""The projects that test_gpu.py builds. As a program, builds them all for a host without network."""
+"""The projects that test_gpu.py builds. As a program, builds them for a host without network."""
 
 import shutil
 

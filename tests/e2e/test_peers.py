@@ -26,7 +26,7 @@ def podman_runs(image, scratch):
     podman += ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=none"]
     try:
         name = run(*podman, "pull", "--quiet", "oci:image", cwd=scratch).stdout.strip()
-        container = [*podman, "run", "--rm", "--network=none", "--cgroups=disabled"]
+        container = [*podman, "run", "--rm", "--network=none"]
         container += ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", name]
         assert (
             run(*container, "python", "-c", "import numpy; print(numpy.eye(3).sum())").stdout

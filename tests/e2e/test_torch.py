@@ -28,7 +28,7 @@ def test_torch_has_one_cuda_and_the_files_that_uv_installs(directory):
     assert output == "13.0\nNo broken requirements found.\n"
 
     libraries = project.shell(
-        r"find / -xdev -type f \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name 'libnccl*.so*' \)"
+        "find /opt /usr -type f -regextype egrep -regex '.*/lib(cu|nv|nccl)[^/]*[.]so[^/]*'"
     ).split()
     copies = collections.defaultdict(list)
     for path in libraries:

@@ -87,7 +87,7 @@ def test_a_large_file_keeps_its_compressed_bytes(project, index):
 
 def test_a_wheel_is_laid_out_as_the_specification_says(project, index):
     files = {
-        "demo/__init__.py": "class App:\n    def main():\n        print('launched')\n        return 7\n",
+        "demo/__init__.py": "class App:\n    def main(): print('launched'); return 7\n",
         "demo/tool": "#!/bin/sh\necho tool\n",
         "demo-1.data/scripts/script": "#!python -u\r\nimport sys; print(sys.prefix)\n",
         "demo-1.data/scripts/plain": "#!/bin/sh\necho plain\n",
@@ -191,6 +191,12 @@ def test_a_rebuild_moves_only_what_changed(project, index, server):
     project.describe("pip: [big, demo==2]")
     moved = layer_digests(project.build()).items() - layer_digests(first).items()
     assert {name for name, _ in moved} == {"demo", "pins"}
+
+
+def test_a_large_wheel_without_python_gets_no_empty_layer(project, index):
+    index.add(make_wheel("big", "1", {"big.bin": random.Random(2).randbytes(5_000_000)}))
+    project.describe("pip: [big]")
+    assert [name for name in layer_digests(project.build()) if "big" in name] == ["big"]
 
 
 def test_offline_builds_from_the_cache_and_names_what_is_missing(project, index, server):
