@@ -134,7 +134,7 @@ std::string read_text(const fs::path& path) {
                        "save it as UTF-8");
   }
   text.resize(text.size() - out_left);
-  return replace_all(replace_all(text, "\xef\xbb\xbf", ""), "\r\n", "\n");
+  return replace_all(replace_all(replace_all(text, "\xef\xbb\xbf", ""), "\r\n", "\n"), "\r", "\n");
 }
 
 void write_file(const fs::path& path, Bytes content) {

@@ -63,6 +63,10 @@ TEST_CASE("a wrong or impossible spec is refused with what would work") {
       {kBase + "pip: {find_links: [nowhere]}\n", "there is no directory `nowhere`", ""},
       {kBase + "pip: {bytecode: maybe}\n", "`bytecode` must be true or false", ""},
       {kBase + "packages: [\"git curl\"]\n", "is not a package", "NAME=VERSION"},
+      {kBase + "cuda:\xc2\xa0"
+               "13.0\n",
+       ":2:", "no-break space"},
+      {"```yaml\n" + kBase + "```\n", "", "Markdown fence"},
       {kBase + "workdir: app\n", "not an absolute path", ""},
       {kBase + "cmd: python main.py\n", "a command is a list", "[python, main.py]"},
       {kBase + "name: ../up\n", "is not a name", ""},
@@ -96,7 +100,8 @@ TEST_CASE("a spec as people save it asks for the same as the clean one") {
   std::string utf16 = "\xff\xfe";
   for (const char c : clean) utf16 += {c, '\0'};
   for (const std::string& text :
-       {replace_all(clean, "\n", "\r\n"), "\xef\xbb\xbf" + clean, utf16, "---\n" + clean + "---\n",
+       {replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"), "\xef\xbb\xbf" + clean,
+        utf16, "---\n" + clean + "---\n",
         "base: Debian:Bookworm\ncuda: '13.0'\npackages:\npip:\n  - six  # why\n  -\n  - numpy\n"s,
         "<<: {base: debian:11, cuda: {version: 13.0}}\n" + kBase + "pip: |\n  numpy\n  six\n",
         clean + "env: {A: b}\nlabels: {c: d}\ngpus: H100\nuser: 1000\n"}) {
