@@ -23,7 +23,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  fmt libarchive libcrypto libcurl>=7.85 libdeflate libisal libseccomp libsolv libsolvext yaml-cpp zlib)
+  fmt libarchive libcrypto libcurl>=7.85 libdeflate libisal libseccomp libsolv libsolvext libzstd
+  yaml-cpp zlib)
 
 file(GLOB_RECURSE layer_files CONFIGURE_DEPENDS layers/*)
 add_custom_command(OUTPUT embedded.cpp

@@ -1,10 +1,11 @@
 # What cudaimg knows about CUDA. A release newer than the last one here gets that one's rules.
 
 # `driver` is the oldest host driver that runs any release of the major version. `cudnn` is the
-# first cuDNN built for it. `suffix` ends the names of the toolkit's wheels.
+# first cuDNN built for it. `suffix` ends the names of the toolkit's wheels. `crt` is the extra that
+# has the headers in include/crt.
 majors:
-  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12}
-  - {major: 13, driver: 580, cudnn: 9.12, suffix: ""}
+  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12, crt: nvcc}
+  - {major: 13, driver: 580, cudnn: 9.12, suffix: "", crt: crt}
 
 # The compute capabilities of the x86-64 GPUs that each release compiles for.
 releases:
@@ -21,6 +22,7 @@ cudnn_cutoff: {version: 9.11, architecture: 75}
 # The names in `cuda.libraries`, which are extras of NVIDIA's cuda-toolkit package, and their wheels.
 libraries:
   cccl: nvidia-cuda-cccl
+  crt: nvidia-cuda-crt
   cublas: nvidia-cublas
   cudart: nvidia-cuda-runtime
   cufft: nvidia-cufft
@@ -39,7 +41,6 @@ default_libraries: [cublas, cudart, nvrtc]
 
 # The compiler's parts, which a wheel may bring, and which must then match the toolkit too.
 compiler_parts:
-  crt: nvidia-cuda-crt
   nvcc: nvidia-cuda-nvcc
   nvvm: nvidia-nvvm
 
@@ -48,6 +49,12 @@ versioned_wheels: [nvidia-cudnn, nvidia-cusparselt, nvidia-nccl, nvidia-nvshmem]
 
 # Older versions of these carry a CUDA of their own inside the wheel.
 constraints: [torch>=1.13]
+
+# If the packages need one of these when CUDA is left open, they must still have it for `cuda:`.
+frameworks: [jaxlib, tensorflow, torch]
+
+# Each is built for the CUDA of the same release of another package, but does not say so.
+companions: {torchaudio: torch}
 
 gpus:
   50: [M10]

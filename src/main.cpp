@@ -47,6 +47,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   };
   CLI::App* build = command("build", "Build the image that a spec describes", build_command);
   CLI::App* lock = command("lock", "Resolve a spec and write its lock", lock_command);
+  CLI::App* push = command("push", "Copy an image to a registry", push_command);
   CLI::App* verify = command("verify", "Run an image's test kernels on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
 
@@ -55,13 +56,33 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
     each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
   }
-  for (CLI::App* each : {verify, run}) {
-    each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG]")->required();
+  for (CLI::App* each : {push, verify, run}) {
+    each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
+        ->required();
   }
-  for (CLI::App* each : {build, lock, verify}) {
+  for (CLI::App* each : {build, lock, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
-  build->add_option("-o,--output", arguments.output, "oci:DIR[:TAG] (default: oci:NAME.oci)");
+  build->add_option("-o,--output", arguments.output,
+                    "oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or squashfs:FILE "
+                    "(default: oci:NAME.oci, unless pushing)");
+  build->add_option("--push", arguments.push, "A registry reference to push to; may be repeated")
+      ->allow_extra_args(false)
+      ->excludes("--offline");
+  build->add_option("--cache-from", arguments.cache_from, "An earlier image whose layers to reuse")
+      ->allow_extra_args(false)
+      ->excludes("--offline");
+  push->add_option("REF", arguments.push, "One or more registry references")->required();
+  for (CLI::App* each : {build, push})
+    each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here");
+  build
+      ->add_option_function<std::string>(
+          "--compression",
+          [&](const std::string& name) {
+            arguments.compression = name == "zstd" ? Compression::zstd : Compression::gzip;
+          },
+          "Of the new layers (default: gzip)")
+      ->check(CLI::IsMember({"gzip", "zstd"}));
   build
       ->add_option_function<std::string>(
           "--verify",

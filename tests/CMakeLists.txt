@@ -17,4 +17,4 @@ foreach(suite IN LISTS suites)
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
     TIMEOUT 1200)
 endforeach()
-set_tests_properties(torch PROPERTIES LABELS slow)
+set_tests_properties(torch other_tools PROPERTIES LABELS slow)

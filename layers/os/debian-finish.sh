@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs in the new root after dpkg. Removes what would differ between two builds.
+# Runs after dpkg. Removes or mends what would differ between two builds.
 set -eu
 
 unfinished=$(dpkg --audit)
@@ -9,23 +9,28 @@ if [ -n "$unfinished" ]; then
 fi
 
 # Before 3.11, bytecode depends on the hash seed, and the package scripts ignore PYTHONHASHSEED.
-if [ -x /usr/bin/python3.9 ]; then
-  find /usr -name '*.cpython-39.pyc' -print -delete |
-    sed 's|/__pycache__/\([^/]*\)\.cpython-39\.pyc$|/\1.py|' | sort |
-    /usr/bin/python3.9 -B -m compileall -q -i -
+for minor in 8 9 10; do
+  [ -x /usr/bin/python3.$minor ] || continue
+  find /usr -name "*.cpython-3$minor.pyc" -newer /tmp/start -print -delete |
+    sed 's|/__pycache__/\([^/]*\)\.cpython-[0-9]*\.pyc$|/\1.py|' | sort >/tmp/sources
+  /usr/bin/python3.$minor -B -m compileall -q -i /tmp/sources
+done
+
+# Java's key store dates each certificate. Its checksum covers the well-known password.
+store=/etc/ssl/certs/java/cacerts
+if [ -n "$(find $store -newer /tmp/start 2>/dev/null)" ]; then
+  perl -0777 -pe 'substr($_, -20) = ""; s/.{8}(\x00\x05X\.509)/"\0" x 8 . $1/gse' $store >/tmp/store
+  perl -e 'print pack("n*", unpack("C*", "changeit")), "Mighty Aphrodite"' | cat - /tmp/store |
+    sha1sum | perl -ne 'print pack("H40", $_)' | cat /tmp/store - >$store
 fi
+
+# A private key made here would be shared by everyone who pulls the image.
+find /etc -newer /tmp/start \( -name 'ssh_host_*_key*' -o -name 'ssl-cert-snakeoil.*' \
+  -o -lname ssl-cert-snakeoil.pem \) -delete
 
 rm -rf /var/cache/ldconfig/aux-cache /var/cache/fontconfig/* /var/cache/man/* \
   /var/cache/debconf/*-old /var/lib/dpkg/*-old /var/lib/dbus/machine-id \
   /var/lib/systemd/catalog/database /var/lib/systemd/random-seed \
   /var/log/dpkg.log /var/log/alternatives.log /var/log/fontconfig.log
-
-# A private key made here would be shared by everyone who pulls the image.
-rm -f /etc/ssh/ssh_host_*_key /etc/ssh/ssh_host_*_key.pub
-if [ -e /etc/ssl/private/ssl-cert-snakeoil.key ]; then
-  find /etc/ssl/certs -lname ssl-cert-snakeoil.pem -delete
-  rm /etc/ssl/private/ssl-cert-snakeoil.key /etc/ssl/certs/ssl-cert-snakeoil.pem
-fi
-
-if [ -e /etc/machine-id ]; then : >/etc/machine-id; fi
-find /run /var/tmp -mindepth 1 ! -type d -delete
+if [ -s /etc/machine-id ]; then : >/etc/machine-id; fi
+find /run /var/tmp -newer /tmp/start ! -type d -delete

@@ -36,6 +36,9 @@ releases:
     packages: *packages
     python: [python3]
 
+# Installed beside python3 on a base image that has no Python, where its archive has them.
+python_companions: [ca-certificates, python3-distutils]
+
 # The release whose C compiler builds the runner for a base that is not Debian.
 toolchain_release: 12
 toolchain: [libc6, libc6-dev, tcc]

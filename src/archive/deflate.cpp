@@ -150,6 +150,14 @@ void Checksum::update(Bytes bytes) {
   size += bytes.size();
 }
 
+Sink Checksum::passing_to(Sink next, uint64_t limit) {
+  return [this, next = std::move(next), limit](Bytes bytes) {
+    update(bytes);
+    if (size > limit) throw Error("the data is longer than its header says");
+    next(bytes);
+  };
+}
+
 void Checksum::append(const Checksum& next) {
   crc = static_cast<uint32_t>(crc32_combine(crc, next.crc, static_cast<z_off_t>(next.size)));
   size += next.size;

@@ -16,6 +16,8 @@ struct Checksum {
   uint32_t crc = 0;
 
   void update(Bytes bytes);
+  /// A sink that updates this and then calls `next`. It throws once `size` passes `limit`.
+  Sink passing_to(Sink next, uint64_t limit);
   /// Extends this by the bytes that `next` describes.
   void append(const Checksum& next);
   bool operator==(const Checksum&) const = default;

@@ -10,6 +10,9 @@ namespace cudaimg {
 /// all time zones, so installed files can be zipped again.
 constexpr int64_t kFileTime = 315'619'200;
 
+/// In a layer, an empty file with this before its name deletes that name from the lower layers.
+inline constexpr std::string_view kWhiteout = ".wh.";
+
 struct Owner {
   uint32_t uid = 0;
   uint32_t gid = 0;

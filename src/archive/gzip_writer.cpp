@@ -33,12 +33,7 @@ Checksum GzipWriter::splice(const DeflateSource& source, uint64_t size_limit) {
   compress_pending();
   drain(0);
   Checksum checksum;
-  const auto inflated = [&](Bytes bytes) {
-    checksum.update(bytes);
-    if (checksum.size > size_limit) throw Error("the data is longer than its header says");
-    plain_(bytes);
-  };
-  inflate_and_reopen(source, inflated, compressed_);
+  inflate_and_reopen(source, checksum.passing_to(plain_, size_limit), compressed_);
   total_.append(checksum);
   return checksum;
 }

@@ -3,22 +3,18 @@
 #include <deque>
 #include <future>
 
-#include "archive/deflate.h"
+#include "archive/compressor.h"
 
 namespace cudaimg {
 
-/// Writes one gzip member from plain bytes and ready-made deflate streams, in any mix. The output
-/// depends on the calls alone, never on the number of threads.
-class GzipWriter {
+/// Writes one gzip member. Deflated parts are copied into it without being recompressed.
+class GzipWriter final : public Compressor {
  public:
-  /// `plain` sees everything that a reader of the output would get.
   GzipWriter(Sink compressed, Sink plain, size_t threads);
 
-  void write(Bytes bytes);
-  /// Copies `source` in without recompressing it. Returns the checksum of what it holds, and
-  /// throws once that passes `size_limit`.
-  Checksum splice(const DeflateSource& source, uint64_t size_limit);
-  void finish();
+  void write(Bytes bytes) override;
+  Checksum splice(const DeflateSource& source, uint64_t size_limit) override;
+  void finish() override;
 
  private:
   void compress_pending();

@@ -97,9 +97,19 @@ void ArchiveReader::stream(const Sink& sink) {
   for (Bytes bytes = read(); !bytes.empty(); bytes = read()) sink(bytes);
 }
 
+std::string ArchiveReader::read_all() {
+  std::string content;
+  stream([&](Bytes bytes) { content += bytes; });
+  return content;
+}
+
 void decompress(ArchiveReader::Source source, const Sink& sink) {
   ArchiveReader reader(std::move(source), ArchiveReader::Format::bare);
   if (reader.next()) reader.stream(sink);
+}
+
+ArchiveReader::Source memory_source(Bytes bytes) {
+  return [bytes]() mutable { return std::exchange(bytes, {}); };
 }
 
 ArchiveReader::Source file_source(const fs::path& path) {

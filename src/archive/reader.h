@@ -26,6 +26,7 @@ class ArchiveReader {
   /// The next piece of the current entry; empty at its end.
   Bytes read();
   void stream(const Sink& sink);
+  std::string read_all();
 
  private:
   void check(long status);
@@ -35,6 +36,9 @@ class ArchiveReader {
   std::string buffer_ = std::string(256 << 10, '\0');
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
+
+/// Reads bytes that outlive the reader.
+ArchiveReader::Source memory_source(Bytes bytes);
 
 /// Streams what `source` holds, decompressed if it is compressed.
 void decompress(ArchiveReader::Source source, const Sink& sink);

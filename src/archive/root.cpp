@@ -13,7 +13,6 @@
 namespace cudaimg {
 namespace {
 
-constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
 
 class Extraction {
@@ -33,15 +32,14 @@ class Extraction {
     const fs::path path = directory / name;
     written_.insert(path.native());
     const fs::file_status existing = fs::symlink_status(path);
-    if (entry.type == EntryType::directory) {
-      if (fs::is_symlink(existing) && options_.keep_directory_links) return;
-      if (options_.on_directory) {
-        Entry resolved = entry;
-        resolved.path = path.lexically_relative(root_.directory());
-        options_.on_directory(resolved);
-      }
-      if (fs::is_directory(existing)) return set_attributes(path, entry);
+    const bool is_directory = entry.type == EntryType::directory;
+    if (is_directory && fs::is_symlink(existing) && options_.keep_directory_links) return;
+    if (options_.on_entry) {
+      Entry resolved = entry;
+      resolved.path = path.native().substr(root_.directory().native().size() + 1);
+      options_.on_entry(resolved);
     }
+    if (is_directory && fs::is_directory(existing)) return set_attributes(path, entry);
     if (fs::exists(existing)) remove(path);
     create(path, entry, tar);
   }

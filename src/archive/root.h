@@ -24,8 +24,8 @@ class Root {
     bool set_owners = false;
     /// As dpkg does: a directory entry leaves a link of the same name alone.
     bool keep_directory_links = false;
-    /// Sees each directory entry, under its resolved path.
-    std::function<void(const Entry&)> on_directory = {};
+    /// Sees each entry that is extracted, under its resolved path.
+    std::function<void(const Entry&)> on_entry = {};
   };
 
   /// Extracts a tar archive as an image layer: entries replace what is there, and whiteouts

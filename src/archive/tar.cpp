@@ -77,6 +77,12 @@ Bytes tar_padding(uint64_t size) {
   return {kZeros.data(), (kBlock - size % kBlock) % kBlock};
 }
 
+std::string tar_file(const std::string& path, Bytes content, uint32_t mode) {
+  return tar_header({.path = path, .mode = mode, .size = content.size()})
+      .append(content)
+      .append(tar_padding(content.size()));
+}
+
 Bytes tar_end() {
   return {kZeros.data(), kZeros.size()};
 }

@@ -12,6 +12,9 @@ std::string tar_header(const Entry& entry);
 /// The zeros that follow `size` bytes of content.
 Bytes tar_padding(uint64_t size);
 
+/// A whole member: header, content and padding.
+std::string tar_file(const std::string& path, Bytes content, uint32_t mode = 0644);
+
 /// The zeros that end an archive.
 Bytes tar_end();
 

@@ -130,11 +130,7 @@ DeflateSource ZipReader::raw(const ZipEntry& entry) const {
 void ZipReader::stream(const ZipEntry& entry, const Sink& sink) const {
   constexpr uint64_t kFitsInMemory = 1 << 20;
   Checksum actual;
-  const Sink checked = [&](Bytes bytes) {
-    actual.update(bytes);
-    if (actual.size > entry.checksum.size) entry.check(actual);
-    sink(bytes);
-  };
+  const Sink checked = actual.passing_to(sink, entry.checksum.size);
   if (!entry.deflated) {
     file_.stream(data_offset(entry), entry.compressed_size, checked);
   } else if (std::max(entry.checksum.size, entry.compressed_size) <= kFitsInMemory) {

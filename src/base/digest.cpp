@@ -46,9 +46,7 @@ Digest Digest::of_list(const std::vector<std::string>& items) {
 std::string Digest::base64url() const {
   RawDigest raw{};
   check(OPENSSL_hexstr2buf_ex(raw.data(), raw.size(), nullptr, hex_.c_str(), 0) == 1);
-  std::array<unsigned char, 45> encoded{};
-  EVP_EncodeBlock(encoded.data(), raw.data(), raw.size());
-  const std::string unpadded(encoded.begin(), encoded.begin() + 43);
+  const std::string unpadded = base64_encode(std::string(raw.begin(), raw.end())).substr(0, 43);
   return replace_all(replace_all(unpadded, "+", "-"), "/", "_");
 }
 

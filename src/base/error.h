@@ -45,6 +45,21 @@ decltype(auto) with_context(const std::string& message, Work&& work) {
   }
 }
 
+/// The result of `work` for the first of `choices` on which it throws no Error. If there is none,
+/// throws the first failure. `choices` must not be empty.
+template <typename Choices, typename Work>
+auto first_success(const Choices& choices, const Work& work) {
+  std::exception_ptr first_failure;
+  for (const auto& choice : choices) {
+    try {
+      return work(choice);
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
+}
+
 struct ErrorReport {
   std::string text;  ///< The message, its causes and hints, with credentials removed.
   Exit exit = Exit::failed;

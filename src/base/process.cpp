@@ -35,6 +35,19 @@ int exit_status(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
+fs::path path_variable(const char* name, const fs::path& fallback) {
+  const fs::path value = environment(name);
+  return value.empty() ? fallback : value;
+}
+
+fs::path home_directory() {
+  return path_variable("HOME", "/nonexistent");
+}
+
+fs::path config_home() {
+  return path_variable("XDG_CONFIG_HOME", home_directory() / ".config");
+}
+
 std::optional<fs::path> find_program(const std::string& name) {
   Strings directories = split(environment("PATH"), ":");
   directories.insert(directories.begin(), fs::read_symlink("/proc/self/exe").parent_path());

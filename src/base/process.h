@@ -20,6 +20,12 @@ std::vector<char*> c_array(const Strings& strings);
 /// A wait status as a shell reports it: the exit code, or 128 plus the signal.
 int exit_status(int wait_status);
 
+/// The path in an environment variable, or else `fallback`.
+fs::path path_variable(const char* name, const fs::path& fallback);
+fs::path home_directory();
+/// Where the user's settings are: $XDG_CONFIG_HOME or ~/.config.
+fs::path config_home();
+
 /// Finds a program beside this one, or else on PATH.
 std::optional<fs::path> find_program(const std::string& name);
 

@@ -1,11 +1,14 @@
 #include "base/text.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <regex>
+
+#include "base/error.h"
 
 namespace cudaimg {
 namespace {
@@ -121,6 +124,31 @@ std::string without_credentials(std::string text) {
     if (sign != std::string_view::npos) text.erase(at, sign + 1);
   }
   return text;
+}
+
+std::string base64_encode(std::string_view bytes) {
+  std::string text(bytes.size() / 3 * 4 + 5, '\0');
+  text.resize(static_cast<size_t>(EVP_EncodeBlock(
+      reinterpret_cast<unsigned char*>(text.data()),
+      reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()))));
+  return text;
+}
+
+std::string base64_decode(std::string_view text) {
+  const std::string packed = join(split(text, " \r\n"), "");
+  std::string bytes(packed.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(packed.data()),
+                                   static_cast<int>(packed.size()));
+  if (size < 0) throw Error("it is not valid base64");
+  bytes.resize(
+      static_cast<size_t>(size - std::min<std::ptrdiff_t>(std::ranges::count(packed, '='), size)));
+  return bytes;
+}
+
+std::string shell_word(const std::string& word) {
+  if (!match(word, R"([\w@%+=:,./-]+)").empty()) return word;
+  return "'" + replace_all(word, "'", R"('\'')") + "'";
 }
 
 std::string human_size(uint64_t bytes) {

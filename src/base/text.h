@@ -40,6 +40,13 @@ std::string suggest(std::string_view word, const Strings& choices);
 /// Removes `user:password@` from every URL in `text`.
 std::string without_credentials(std::string text);
 
+std::string base64_encode(std::string_view bytes);
+/// Skips line breaks. Throws if `text` is not base64.
+std::string base64_decode(std::string_view text);
+
+/// `word` as it must be typed in a shell.
+std::string shell_word(const std::string& word);
+
 /// "1.5 GB"
 std::string human_size(uint64_t bytes);
 

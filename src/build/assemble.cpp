@@ -1,6 +1,7 @@
 #include "build/assemble.h"
 
-#include "archive/tar.h"
+#include <fmt/core.h>
+
 #include "build/environment_layer.h"
 #include "build/final_layer.h"
 #include "build/run_config.h"
@@ -9,32 +10,41 @@
 
 namespace cudaimg {
 
-AssembledImage assemble(const Spec& spec, const Lock& lock, Workspace& workspace) {
-  const std::optional<LockedCuda> cuda = find_cuda(lock.wheels);
+AssembledImage assemble(const Spec& spec, const Lock& lock, Compression compression,
+                        LayerExchange& exchange, Workspace& workspace) {
+  const std::optional<LockedCuda> cuda = lock.cuda();
   // `gpus` and `driver` can change without making the lock stale.
   if (cuda) check_compatibility(spec.cuda, cuda->version);
 
-  LayerGraph graph;
+  LayerGraph graph(compression);
   const BaseSystem base(spec, lock, graph, workspace);
   const WheelSource wheels(spec.pip, spec.directory, lock.wheel_target(), workspace);
-  const BuildContext context{spec, lock, cuda, base, wheels, workspace};
+  const BuildContext context{spec, lock, cuda, base, wheels, compression, workspace};
   const LayerGraph::Node environment =
       add_environment_layer(context, add_wheel_layers(context, graph), graph);
   add_final_layer(context, graph);
+  const std::vector<LayerGraph::Node> nodes =
+      graph.run(workspace.cache(), exchange, base.inherited().layers);
 
-  AssembledImage result{.image = base.inherited(),
-                        .reused_layers = base.inherited().layers.size(),
-                        .has_cuda = cuda.has_value(),
-                        .warnings = {}};
-  result.image.run = make_run_config(base.inherited().run, spec, cuda);
-  for (const BuiltLayer& built : graph.run(workspace.cache())) {
-    // As for the bytecode of a wheel with no Python in it.
-    if (built.layer.diff_id == Digest::of(tar_end())) continue;
-    result.image.layers.push_back(built.layer);
+  Image image = base.inherited();
+  image.run = make_run_config(image.run, spec, cuda);
+  AssembledImage result{.stored = {},
+                        .built = {},
+                        .reused_layers = image.layers.size(),
+                        .warnings = parse_warnings(environment.result.get().read_facts())};
+  for (const LayerGraph::Node& node : nodes) {
+    const BuiltLayer& built = result.built.emplace(node.key, node.result.get()).first->second;
+    if (built.is_empty()) continue;
+    image.layers.push_back(built.layer);
     if (built.reused) ++result.reused_layers;
+    if (lock.layers.contains(node.key) && lock.layers.at(node.key).diff_id != built.layer.diff_id) {
+      result.warnings.push_back(
+          {"layer-differs",
+           fmt::format("the layer `{}` holds other files than when the lock recorded it",
+                       built.layer.name)});
+    }
   }
-  result.warnings = parse_warnings(
-      read_file(workspace.cache().blobs().path(environment.result.get().facts.value().digest)));
+  result.stored = serialize(std::move(image));
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "build/findings.h"
+#include "build/graph.h"
 #include "lock/lock.h"
 #include "spec/spec.h"
 #include "store/workspace.h"
@@ -8,13 +9,16 @@
 namespace cudaimg {
 
 struct AssembledImage {
-  Image image;
+  StoredImage stored;
+  /// The graph's results by key, the empty ones too.
+  std::map<Digest, BuiltLayer> built;
   size_t reused_layers = 0;
-  bool has_cuda = false;
   std::vector<Warning> warnings;
 };
 
-/// Makes the image that a spec and its lock describe. Its new layers are in the cache.
-AssembledImage assemble(const Spec& spec, const Lock& lock, Workspace& workspace);
+/// Makes the image that a spec and its lock describe. Its layers are in the cache, or still where
+/// the exchange found them.
+AssembledImage assemble(const Spec& spec, const Lock& lock, Compression compression,
+                        LayerExchange& exchange, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -9,7 +9,8 @@
 
 namespace cudaimg {
 
-/// What the image is built on: a Debian layer in the graph, or an existing image. Threads can
+/// What the image is built on: a Debian layer in the graph, or an existing image with any packages
+/// that are added to it. Threads can
 /// share it.
 class BaseSystem {
  public:
@@ -30,6 +31,7 @@ class BaseSystem {
 
  private:
   Workspace& workspace_;
+  Compression compression_;
   Image inherited_;
   std::string identity_;
   std::string python_identity_;

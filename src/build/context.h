@@ -13,6 +13,7 @@ struct BuildContext {
   const std::optional<LockedCuda>& cuda;
   const BaseSystem& base;
   const WheelSource& wheels;
+  Compression compression;
   Workspace& workspace;
 };
 

@@ -1,5 +1,7 @@
 #include "build/environment_layer.h"
 
+#include <fmt/core.h>
+
 #include "build/findings.h"
 #include "build/wheel_layers.h"
 #include "cuda/home.h"
@@ -9,29 +11,36 @@
 namespace cudaimg {
 namespace {
 
-Owner image_user(const BuildContext& context, const Root& base) {
+/// A number that the spec gives as `user` gets an account and a home, if it has none. Python's
+/// getpass, and so torch, fail without one.
+Owner add_user(const BuildContext& context, const Root& base, GeneratedFiles& files) {
   const auto& user = context.spec.user;
+  const std::string passwd = read_or_empty(base, "etc/passwd");
+  Account account;
   try {
-    return find_account(user ? user->value : context.base.inherited().run.user,
-                        read_or_empty(base, "etc/passwd"), read_or_empty(base, "etc/group"))
-        .owner;
+    account = find_account(user ? user->value : context.base.inherited().run.user, passwd,
+                           read_or_empty(base, "etc/group"));
   } catch (const InvalidInput& error) {
     throw LocatedError(user ? user->where : context.spec.base.where, error.what(), error.hint);
   }
+  if (user && account.name.empty()) {
+    const std::string name = fmt::format("user{}", account.owner.uid);
+    files.file(base.resolve("etc/passwd"),
+               fmt::format("{0}\n{1}:*:{2}:{3}::/home/{1}:/bin/sh\n", trim(passwd), name,
+                           account.owner.uid, account.owner.gid));
+    files.directory("home/" + name, account.owner);
+  }
+  return account.owner;
 }
 
 BuiltLayer build_layer(const BuildContext& context,
                        const std::vector<LayerGraph::Node>& wheel_layers) {
   const Root base = context.base.root();
-  const Owner user = image_user(context, base);
-  const std::vector<InstalledFile> installed =
-      installed_files(wheel_layers, context.workspace.cache());
-
   GeneratedFiles files;
-  if (context.lock.python) {
-    add_venv(*context.lock.python, files);
-  }
-  if (context.cuda) {
+  const Owner user = add_user(context, base, files);
+  const std::vector<InstalledFile> installed = installed_files(wheel_layers);
+  if (context.lock.python) add_venv(*context.lock.python, context.spec.debian() == nullptr, files);
+  if (context.cuda && context.cuda->from_wheels()) {
     add_cuda_home(*context.cuda, installed, LoaderCache(read_or_empty(base, LoaderCache::kPath)),
                   files);
   }

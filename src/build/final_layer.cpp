@@ -1,83 +1,93 @@
 #include "build/final_layer.h"
 
+#include <set>
+
+#include "archive/tar.h"
 #include "cuda/compatibility.h"
 #include "cuda/verifier.h"
 #include "debian/mirrors.h"
+#include "sbom/inventory.h"
 
 namespace cudaimg {
 namespace {
 
-/// The compiled runner and kernels. They are cached apart from the layer, which changes with every
-/// pin.
-class CompiledVerifier {
- public:
-  CompiledVerifier(const BuildContext& context, const LockedCuda& cuda)
-      : context_(context),
-        options_{target_architectures(context.spec.cuda, cuda.version, cuda.cudnn),
-                 !context.spec.cuda.gpus.empty()},
-        nvrtc_(library_wheel("nvrtc", cuda.version)),
-        runtime_(cuda.runtime_wheel) {}
-
-  Digest key() const {
-    Strings inputs = verifier_inputs(options_);
-    inputs.insert(inputs.end(), {context_.base.identity(), pin_of(nvrtc_).blob.digest.str(),
-                                 pin_of(runtime_).blob.digest.str()});
-    for (const auto& [name, pin] : context_.lock.tool_debs.packages) {
-      inputs.push_back(pin.blob.digest.str());
-    }
-    return Digest::of_list(inputs);
+const WheelPin& pin_of(const std::string& name, const Lock& lock) {
+  for (const WheelPins* pins : {&lock.wheels, &lock.tool_wheels}) {
+    if (pins->contains(name)) return pins->at(name);
   }
+  throw InvalidInput("the lock has no `" + name + "`", "run `cudaimg lock --upgrade`");
+}
 
-  void add_to(GeneratedFiles& files) const {
-    const fs::path directory =
-        context_.workspace.cache().tree(key(), [&](const fs::path& output) { compile(output); });
-    files.file(kVerifier, read_file(directory / "verify"), 0755);
-    for (const fs::directory_entry& kernel : fs::directory_iterator(directory / "kernels")) {
-      files.file(kVerifierHome + "/kernels/" + kernel.path().filename().string(),
-                 read_file(kernel));
-    }
+/// The runner and the kernels, as a tar archive.
+std::string compile(const BuildContext& context, const LockedCuda& cuda,
+                    const VerifierOptions& options) {
+  const auto fetch = [&](const std::string& name) {
+    return context.wheels.fetch(name, pin_of(name, context.lock));
+  };
+  Workspace& workspace = context.workspace;
+  VerifierTools tools{.compiler_debs = {},
+                      .nvrtc_wheel = fetch(library_wheel("nvrtc", cuda.version)),
+                      .runtime_wheel = cuda.from_wheels() ? fetch(cuda.runtime_wheel) : fs::path(),
+                      .base_runtime = base_runtime_path(cuda.version)};
+  for (const auto& [name, pin] : context.lock.tool_debs.packages) {
+    tools.compiler_debs.push_back(fetch_deb(name, context.lock.tool_debs, workspace));
   }
+  const Root base = context.base.root();
+  const TempPath output = workspace.cache().scratch();
+  workspace.processors().run(Slots::kUrgent, [&] {
+    compile_verifier(options, tools, base, workspace.cache(), output.path());
+  });
 
- private:
-  const WheelPin& pin_of(const std::string& name) const {
-    for (const WheelPins* pins : {&context_.lock.wheels, &context_.lock.tool_wheels}) {
-      if (pins->contains(name)) return pins->at(name);
-    }
-    throw InvalidInput("the lock has no `" + name + "`", "run `cudaimg lock --upgrade`");
+  std::string tar = tar_file(kVerifier, read_file(output / "verify"), 0755);
+  for (const fs::path& kernel :
+       std::set<fs::path>(fs::directory_iterator(output / "kernels"), {})) {
+    tar += tar_file(kVerifierHome + "/kernels/" + kernel.filename().string(), read_file(kernel));
   }
+  return tar.append(tar_end());
+}
 
-  void compile(const fs::path& output) const {
-    Workspace& workspace = context_.workspace;
-    VerifierTools tools;
-    for (const auto& [name, pin] : context_.lock.tool_debs.packages) {
-      tools.compiler_debs.push_back(fetch_deb(name, context_.lock.tool_debs, workspace));
-    }
-    tools.nvrtc_wheel = context_.wheels.fetch(nvrtc_, pin_of(nvrtc_));
-    tools.runtime_wheel = context_.wheels.fetch(runtime_, pin_of(runtime_));
-    const Root base = context_.base.root();
-    workspace.processors().run(Slots::kUrgent, [&] {
-      compile_verifier(options_, tools, base, workspace.cache(), output);
-    });
+/// An empty layer whose facts are the compiled files. The final layer changes with every pin, and
+/// this spares it the compilers.
+LayerGraph::Node add_compilation(const BuildContext& context, const LockedCuda& cuda,
+                                 LayerGraph& graph) {
+  const VerifierOptions options{target_architectures(context.spec.cuda, cuda.version, cuda.cudnn),
+                                !context.spec.cuda.gpus.empty()};
+  Strings inputs = verifier_inputs(options);
+  inputs.push_back(context.base.identity());
+  for (const std::string& wheel : {library_wheel("nvrtc", cuda.version), cuda.runtime_wheel}) {
+    if (!wheel.empty()) inputs.push_back(pin_of(wheel, context.lock).blob.digest.str());
   }
+  for (const auto& [name, pin] : context.lock.tool_debs.packages)
+    inputs.push_back(pin.blob.digest.str());
+  return graph.add("compiled kernels", inputs, [options, &context, &cuda] {
+    const Blob files = context.workspace.cache().blobs().add(compile(context, cuda, options));
+    return BuiltLayer{context.base.layer_of({}), files};
+  });
+}
 
-  const BuildContext& context_;
-  VerifierOptions options_;
-  std::string nvrtc_;
-  std::string runtime_;
-};
+std::string inventory_of(const BuildContext& context) {
+  Inventory inventory;
+  inventory.scan(context.base.root());
+  for (const auto& [name, pin] : context.lock.wheels) inventory.add_python(name, pin.version);
+  return inventory.str();
+}
 
 }  // namespace
 
 void add_final_layer(const BuildContext& context, LayerGraph& graph) {
-  std::optional<CompiledVerifier> verifier;
-  if (context.cuda) verifier.emplace(context, *context.cuda);
+  std::optional<LayerGraph::Node> compiled;
+  if (context.cuda) compiled = add_compilation(context, *context.cuda, graph);
   const std::string pins = format_pins(context.lock);
-  graph.add(verifier ? "test kernel" : "pins",
-            {context.base.identity(), pins, verifier ? verifier->key().str() : ""},
-            [verifier, pins, &context] {
+  graph.add(compiled ? "test kernel" : "pins",
+            {context.base.identity(), pins, compiled ? compiled->key.str() : ""},
+            [compiled, pins, &context] {
               GeneratedFiles files;
               files.file(kVerifierHome + "/pins", pins);
-              if (verifier) verifier->add_to(files);
+              files.file(kInventoryPath, inventory_of(context));
+              const std::string archive = compiled ? compiled->result.get().read_facts() : "";
+              ArchiveReader tar(memory_source(archive), ArchiveReader::Format::tar);
+              while (const auto entry = tar.next())
+                files.file(entry->path, tar.read_all(), entry->mode);
               return BuiltLayer{context.base.layer_of(files)};
             });
 }

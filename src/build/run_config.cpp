@@ -11,11 +11,11 @@
 namespace cudaimg {
 namespace {
 
-/// Replaces $NAME and ${NAME} where the image defines NAME, and leaves all other text alone. A
+/// Replaces $NAME and ${NAME} where NAME is defined, and leaves all other text alone. A
 /// variable's reference to itself is dropped if it was not defined, with the colon beside it: an
 /// empty item in a search path would mean the current directory.
 std::string expand(const std::string& name, const std::string& value, const Environment& defined) {
-  const std::regex reference(R"((:?)\$(?:(\w+)|\{(\w+)\}))");
+  const std::regex reference(R"((:?)\$(?:(\w+)|\{(\w+)(?::?-)?\}))");
   std::string expanded;
   auto rest = value.begin();
   for (std::sregex_iterator it(value.begin(), value.end(), reference), end; it != end; ++it) {
@@ -39,7 +39,7 @@ std::string expand(const std::string& name, const std::string& value, const Envi
 RunConfig make_run_config(RunConfig base, const Spec& spec, const std::optional<LockedCuda>& cuda) {
   RunConfig config = std::move(base);
   std::string& path = config.env.try_emplace("PATH", kDefaultPath).first->second;
-  if (cuda) {
+  if (cuda && cuda->from_wheels()) {
     path = fmt::format("/{}/bin:/{}/bin:{}", kDriverHome, kCudaHome, path);
     for (const auto& [name, value] : cuda_environment(*cuda)) config.env[name] = value;
   }
@@ -47,8 +47,9 @@ RunConfig make_run_config(RunConfig base, const Spec& spec, const std::optional<
     path = fmt::format("/{}/bin:{}", kVenv, path);
     config.env["VIRTUAL_ENV"] = "/" + kVenv;
   }
-  const Environment defined = config.env;
-  for (const auto& [name, value] : spec.env) config.env[name] = expand(name, value, defined);
+  for (const auto& [name, value] : spec.env) {
+    config.env.insert_or_assign(name, expand(name, value, config.env));
+  }
   for (const auto& [name, value] : spec.labels) config.labels[name] = value;
 
   if (spec.user) config.user = spec.user->value;

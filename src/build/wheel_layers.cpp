@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <sstream>
 
 #include "base/embedded.h"
@@ -38,7 +39,8 @@ BuiltLayer build_layer(const WheelGroup& group, const BuildContext& context) {
 
   // The largest layers go first, so that no processor is left with one at the end.
   return workspace.processors().run(size, [&] {
-    LayerWriter layer(workspace.cache().blobs(), group.files ? 1 : workspace.processors().count());
+    LayerWriter layer(workspace.cache().blobs(), context.compression,
+                      group.files ? 1 : workspace.processors().count());
     std::string facts;
     for (size_t i = 0; group.files && i < count; ++i) {
       const auto installed = with_context(describe_failure(group.packages[i], context.lock),
@@ -73,11 +75,10 @@ std::vector<LayerGraph::Node> add_wheel_layers(const BuildContext& context, Laye
   return nodes;
 }
 
-std::vector<InstalledFile> installed_files(const std::vector<LayerGraph::Node>& wheel_layers,
-                                           const Cache& cache) {
+std::vector<InstalledFile> installed_files(const std::vector<LayerGraph::Node>& wheel_layers) {
   std::vector<InstalledFile> files;
   for (const LayerGraph::Node& node : wheel_layers) {
-    std::istringstream facts(read_file(cache.blobs().path(node.result.get().facts.value().digest)));
+    std::istringstream facts(node.result.get().read_facts());
     InstalledFile file;
     while (facts >> file.package >> file.checksum.size >> file.checksum.crc &&
            std::getline(facts.ignore(), file.path, '\0')) {

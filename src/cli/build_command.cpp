@@ -1,24 +1,22 @@
 #include "base/progress.h"
 #include "build/assemble.h"
-#include "cli/commands.h"
+#include "build/registry_exchange.h"
+#include "cli/destinations.h"
 #include "cli/output.h"
 #include "run/driver.h"
 #include "run/verify.h"
+#include "transport/transport.h"
 
 namespace cudaimg {
 namespace {
 
-/// `word` as it must be typed in a shell.
-std::string shell_word(const std::string& word) {
-  if (!match(word, R"([\w@%+=:,./-]+)").empty()) return word;
-  return "'" + replace_all(word, "'", R"('\'')") + "'";
-}
-
-nlohmann::json to_json(const AssembledImage& built) {
-  nlohmann::json result = {{"layers", nlohmann::json::array()},
+nlohmann::json to_json(const AssembledImage& built, Workspace& workspace) {
+  nlohmann::json result = {{"digest", built.stored.digest().str()},
+                           {"layers", nlohmann::json::array()},
                            {"findings", nlohmann::json::array()},
-                           {"uploaded_bytes", 0}};
-  for (const Layer& layer : built.image.layers) {
+                           {"downloaded_bytes", workspace.http().downloaded_bytes()},
+                           {"uploaded_bytes", workspace.http().uploaded_bytes()}};
+  for (const Layer& layer : built.stored.image.layers) {
     result["layers"].push_back({{"name", layer.name.empty() ? "base" : layer.name},
                                 {"digest", layer.blob.digest.str()},
                                 {"size", layer.blob.size}});
@@ -30,33 +28,29 @@ nlohmann::json to_json(const AssembledImage& built) {
   return result;
 }
 
-void report_written(const AssembledImage& built, const LayoutReference& output,
-                    const Stopwatch& stopwatch) {
+void report_finished(const AssembledImage& built, const Stopwatch& stopwatch) {
+  const std::vector<Layer>& layers = built.stored.image.layers;
   uint64_t size = 0;
-  for (const Layer& layer : built.image.layers) size += layer.blob.size;
-  progress("Wrote",
-           fmt::format("{}: {} in {} layers, {} reused ({})", output.str(), human_size(size),
-                       built.image.layers.size(), built.reused_layers, stopwatch.elapsed()));
+  for (const Layer& layer : layers) size += layer.blob.size;
+  progress("Finished", fmt::format("{} in {} layers, {} reused ({})", human_size(size),
+                                   layers.size(), built.reused_layers, stopwatch.elapsed()));
 }
 
-/// Says how the verification went, and returns the build's exit status.
-Exit conclude(const std::optional<Verification>& verification, const AssembledImage& built,
-              const LayoutReference& output, VerifyMode mode) {
-  const Exit outcome = verification ? verification->outcome : Exit::no_gpu;
-  if (outcome == Exit::done) {
-    progress("Verified", verification->meaning());
-  } else if (outcome == Exit::faulty_image) {
-    std::cerr << describe(Error("the image failed on the GPU, so it was not written",
-                                "to write it anyway, build with --verify off"))
+/// `images` is where the image went.
+void report_verification(const std::optional<Verification>& verification, bool has_cuda,
+                         const Strings& images) {
+  if (verification && verification->outcome == Exit::done)
+    return progress("Verified", verification->meaning());
+  if (!has_cuda) return progress("Note", "not verified: the image has no CUDA");
+  const std::string_view reason = verification ? verification->meaning() : "--verify is off";
+  if (images.empty()) {
+    std::cerr << describe(Error(fmt::format("{}, so it was not written or tagged", reason),
+                                "to skip the test, build with --verify off"))
                      .text;
-  } else if (!built.has_cuda) {
-    progress("Note", "not verified: the image has no CUDA");
   } else {
-    progress("Note", fmt::format("not verified: {}. On a GPU host, run: cudaimg verify {}",
-                                 verification ? verification->meaning() : "--verify is off",
-                                 shell_word(output.str())));
+    progress("Note", fmt::format("not verified: {}. On a GPU host, run: cudaimg verify {}", reason,
+                                 shell_word(images.back())));
   }
-  return outcome == Exit::no_gpu && mode != VerifyMode::required ? Exit::done : outcome;
 }
 
 }  // namespace
@@ -64,59 +58,55 @@ Exit conclude(const std::optional<Verification>& verification, const AssembledIm
 int build_command(const Arguments& arguments, Workspace& workspace) {
   const Stopwatch stopwatch;
   const Spec spec = load_spec(arguments.spec);
-  const LayoutReference output =
-      arguments.output.empty() ? LayoutReference{replace_all(spec.name, ":", "-") + ".oci", {}}
-                               : LayoutReference::parse(arguments.output);
-  check_layout_writable(output);
+  const Destinations destinations = Destinations::of(arguments, spec.name);
+  const std::vector<ImageName> cache_from = registry_names(arguments.cache_from);
+  Push push(destinations.pushed, workspace);
   const bool required = arguments.verify == VerifyMode::required;
   if (required && !HostDriver::find()) {
     throw Error("verification is required, and this host has no NVIDIA GPU", {}, Exit::no_gpu);
   }
 
-  const AssembledImage built =
-      assemble(spec, update_lock(spec, arguments.lock, workspace), workspace);
-  for (const Warning& warning : built.warnings) {
+  const Lock lock = update_lock(spec, arguments.lock, workspace);
+  RegistryExchange exchange(lock.layers, push, cache_from, arguments.compression, workspace);
+  const AssembledImage built = assemble(spec, lock, arguments.compression, exchange, workspace);
+  if (!arguments.lock.locked) record_layers(spec, lock, records_of(built.built));
+  for (const Warning& warning : built.warnings)
     progress("Warning", fmt::format("{} [{}]", warning.message, warning.id));
-  }
-  std::optional<Verification> verification;
-  if (required || (arguments.verify == VerifyMode::automatic && built.has_cuda)) {
-    verification = verify(built.image, workspace);
-    std::cerr << verification->report;
-  }
-  const bool faulty = verification && verification->outcome == Exit::faulty_image;
-  if (!faulty) {
-    write_layout(output, built.image);
-    report_written(built, output, stopwatch);
-  }
-  const Exit exit = conclude(verification, built, output, arguments.verify);
 
-  const std::string digest = Digest::of(serialize(built.image).manifest).str();
+  std::optional<Verification> verification;
+  Exit exit = Exit::done;
+  if (required || (arguments.verify == VerifyMode::automatic && lock.cuda())) {
+    verification = verify(built.stored.image, workspace);
+    std::cerr << verification->report;
+    if (required || verification->outcome != Exit::no_gpu) exit = verification->outcome;
+  }
+
+  // An image that this host could not test is written, so that another can. No tag moves to it.
+  Strings images;
+  if (destinations.local && exit != Exit::faulty_image) {
+    write_image(*destinations.local, built.stored, workspace);
+    images.push_back(to_string(*destinations.local));
+    progress("Wrote", images.back());
+  }
+  if (!destinations.pushed.empty() && exit == Exit::done) {
+    finish_push(push, built.stored, {exchange.describe_layers(built.built)}, workspace.cache());
+    for (const ImageName& name : destinations.pushed) images.push_back(name.str());
+  }
+  if (!images.empty()) {
+    write_digest_file(arguments, built.stored);
+    report_finished(built, stopwatch);
+  }
+  report_verification(verification, lock.cuda().has_value(), images);
+
   if (arguments.json) {
-    nlohmann::json result = to_json(built);
-    result["digest"] = digest;
-    result["image"] = faulty ? nlohmann::json() : nlohmann::json(output.str());
-    result["downloaded_bytes"] = workspace.http().downloaded_bytes();
+    nlohmann::json result = to_json(built, workspace);
+    result["images"] = images;
     result["verification"] = verification ? verification->status() : "not-run";
     print_json(result);
-  } else if (!faulty) {
-    std::cout << digest << '\n';
+  } else if (!images.empty()) {
+    std::cout << built.stored.digest().str() << '\n';
   }
   return static_cast<int>(exit);
-}
-
-int lock_command(const Arguments& arguments, Workspace& workspace) {
-  const Spec spec = load_spec(arguments.spec);
-  const Lock lock = update_lock(spec, arguments.lock, workspace);
-  if (!arguments.json) return 0;
-  const auto versions = [](const auto& pins) {
-    nlohmann::json object = nlohmann::json::object();
-    for (const auto& [name, pin] : pins) object[name] = pin.version;
-    return object;
-  };
-  print_json({{"lock", spec.lock_file()},
-              {"packages", versions(lock.debs.packages)},
-              {"wheels", versions(lock.wheels)}});
-  return 0;
 }
 
 }  // namespace cudaimg

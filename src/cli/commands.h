@@ -1,5 +1,6 @@
 #pragma once
 
+#include "archive/compressor.h"
 #include "base/text.h"
 #include "lock/update.h"
 
@@ -12,6 +13,10 @@ struct Arguments {
   std::string spec;
   std::string image;
   std::string output;
+  Strings push;
+  Strings cache_from;
+  std::string digest_file;
+  Compression compression = Compression::gzip;
   LockOptions lock;
   VerifyMode verify = VerifyMode::automatic;
   bool offline = false;
@@ -27,6 +32,7 @@ struct Arguments {
 // Each returns the exit status.
 int build_command(const Arguments& arguments, Workspace& workspace);
 int lock_command(const Arguments& arguments, Workspace& workspace);
+int push_command(const Arguments& arguments, Workspace& workspace);
 int verify_command(const Arguments& arguments, Workspace& workspace);
 int run_command_in_image(const Arguments& arguments, Workspace& workspace);
 

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "run/container.h"
 #include "run/verify.h"
+#include "transport/transport.h"
 
 namespace cudaimg {
 namespace {
@@ -44,10 +45,10 @@ RunOptions run_options(const Arguments& arguments, const RunConfig& config) {
 }  // namespace
 
 int verify_command(const Arguments& arguments, Workspace& workspace) {
-  const StoredImage stored = read_layout(LayoutReference::parse(arguments.image));
+  const StoredImage stored = read_image(parse_reference(arguments.image), workspace);
   const Verification verification = verify(stored.image, workspace);
   if (arguments.json) {
-    print_json({{"digest", stored.digest.str()},
+    print_json({{"digest", stored.digest().str()},
                 {"verification", verification.status()},
                 {"report", split(verification.report, "\n")}});
   } else {
@@ -61,7 +62,7 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
 }
 
 int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
-  const Image image = read_layout(LayoutReference::parse(arguments.image)).image;
+  const Image image = read_image(parse_reference(arguments.image), workspace).image;
   const RunOptions options = run_options(arguments, image.run);
   try {
     return Container(image, HostDriver::find(), workspace).run(options);

@@ -19,7 +19,8 @@ CudaCatalogue load_catalogue() {
   CudaCatalogue catalogue;
   for (const YAML::Node& major : data["majors"]) {
     catalogue.majors.push_back({major["major"].as<int>(), version_of(major["driver"]),
-                                version_of(major["cudnn"]), major["suffix"].Scalar()});
+                                version_of(major["cudnn"]), major["suffix"].Scalar(),
+                                major["crt"].Scalar()});
   }
   for (const YAML::Node& group : data["releases"]) {
     for (const YAML::Node& version : group["versions"]) {
@@ -35,6 +36,8 @@ CudaCatalogue load_catalogue() {
   catalogue.compiler_parts = data["compiler_parts"].as<Names>();
   catalogue.versioned_wheels = data["versioned_wheels"].as<Strings>();
   catalogue.constraints = data["constraints"].as<Strings>();
+  catalogue.frameworks = data["frameworks"].as<Strings>();
+  catalogue.companions = data["companions"].as<Names>();
   for (const auto& group : data["gpus"]) {
     for (const YAML::Node& name : group.second) {
       catalogue.gpus[name.Scalar()] = {group.first.as<int>()};

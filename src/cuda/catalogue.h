@@ -13,6 +13,7 @@ struct CudaCatalogue {
     Version driver;
     Version cudnn;
     std::string suffix;
+    std::string crt;
   };
 
   std::vector<Major> majors;
@@ -24,6 +25,8 @@ struct CudaCatalogue {
   std::map<std::string, std::string> compiler_parts;
   Strings versioned_wheels;
   Strings constraints;
+  Strings frameworks;
+  std::map<std::string, std::string> companions;
   std::map<std::string, Architecture> gpus;
 
   static const CudaCatalogue& get();

@@ -96,7 +96,10 @@ void compile_verifier(const VerifierOptions& options, const VerifierTools& tools
   for (const fs::path& deb : tools.compiler_debs) stage.add_package(deb);
 
   Strings runner = definitions(options);
-  runner.insert(runner.end(), {"verify.c", stage.add_library(tools.runtime_wheel, "libcudart.so")});
+  runner.insert(runner.end(),
+                {"verify.c", tools.runtime_wheel.empty()
+                                 ? tools.base_runtime
+                                 : stage.add_library(tools.runtime_wheel, "libcudart.so")});
   stage.compile_c(runner, "out/verify");
 
   stage.add_library(tools.nvrtc_wheel, "libnvrtc-builtins.so");

@@ -19,13 +19,14 @@ struct VerifierOptions {
 struct VerifierTools {
   std::vector<fs::path> compiler_debs;
   fs::path nvrtc_wheel;
-  fs::path runtime_wheel;
+  fs::path runtime_wheel;  ///< Empty to link to `base_runtime`, a path in the base.
+  std::string base_runtime;
 };
 
 /// The sources and options, for a cache key.
 Strings verifier_inputs(const VerifierOptions& options);
 
-/// Compiles the kernels with NVRTC, and their runner against `base`'s glibc and the runtime wheel's
+/// Compiles the kernels with NVRTC, and their runner against `base`'s glibc and the image's
 /// libcudart, in a throwaway stage on `base`. Writes `verify` and `kernels/` to `output`.
 void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
                       const Cache& cache, const fs::path& output);

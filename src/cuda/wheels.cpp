@@ -82,6 +82,7 @@ Strings cuda_requirements(const CudaRequest& request, const WheelPins& present) 
   const Version& cuda = request.version->value;
   std::set<std::string> extras(request.libraries.begin(), request.libraries.end());
   extras.insert("cudart");
+  if (extras.erase("crt") > 0) extras.insert(CudaCatalogue::get().major_of(cuda).crt);
   for (const auto& [extra, stem] : toolkit_parts()) {
     if (present.contains(stem + CudaCatalogue::get().major_of(cuda).suffix)) extras.insert(extra);
   }
@@ -94,9 +95,15 @@ Strings cuda_requirements(const CudaRequest& request, const WheelPins& present) 
   return requirements;
 }
 
-Strings cuda_constraints(const CudaRequest& request) {
+Strings cuda_constraints(const CudaRequest& request, const WheelPins& present) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   Strings constraints;
+  for (const auto& [companion, leader] : catalogue.companions) {
+    if (!present.contains(companion) || !present.contains(leader)) continue;
+    const Version release = Version::leading(present.at(leader).version);
+    constraints.push_back(
+        fmt::format("{}<{}.{}", companion, release.field(0), release.field(1) + 1));
+  }
   if (needs_older_cudnn(request)) {
     constraints.push_back(fmt::format("{}<{}",
                                       with_major("nvidia-cudnn", catalogue.majors[0].number),
@@ -123,8 +130,9 @@ Strings cuda_constraints(const CudaRequest& request) {
   return constraints;
 }
 
-void check_one_cuda(const WheelPins& pins) {
+void check_one_cuda(const WheelPins& pins, const std::optional<Version>& in_base) {
   std::map<int, Strings> by_major;
+  if (in_base) by_major[in_base->field(0)].emplace_back("the base");
   for (const auto& [name, pin] : pins) {
     if (const auto major = built_for(name, pin)) {
       by_major[*major].push_back(join({name, pin.version}, " "));

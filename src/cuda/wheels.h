@@ -5,11 +5,13 @@
 
 namespace cudaimg {
 
-/// The CUDA that a set of wheels provides.
+/// An image's CUDA.
 struct LockedCuda {
   Version version;  ///< The toolkit's where that is pinned, else the runtime's major and minor.
-  std::string runtime_wheel;
+  std::string runtime_wheel;  ///< Empty if the base brings this CUDA.
   std::optional<Version> cudnn;
+
+  bool from_wheels() const { return !runtime_wheel.empty(); }
 };
 
 std::optional<LockedCuda> find_cuda(const WheelPins& pins);
@@ -25,9 +27,10 @@ bool is_nvidia_library(const std::string& package);
 Strings cuda_requirements(const CudaRequest& request, const WheelPins& present = {});
 
 /// Constraints that keep every other major version of CUDA out of the resolution.
-Strings cuda_constraints(const CudaRequest& request);
+Strings cuda_constraints(const CudaRequest& request, const WheelPins& present);
 
-/// Throws InvalidInput if the wheels are built for more than one major version of CUDA.
-void check_one_cuda(const WheelPins& pins);
+/// Throws InvalidInput if the wheels are built for more than one major version of CUDA, or for
+/// another than the base's.
+void check_one_cuda(const WheelPins& pins, const std::optional<Version>& in_base = std::nullopt);
 
 }  // namespace cudaimg

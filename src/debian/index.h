@@ -1,6 +1,6 @@
 #pragma once
 
-#include "debian/release.h"
+#include "debian/sources.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
@@ -9,18 +9,15 @@ namespace cudaimg {
 struct PackageIndex {
   std::string archive;
   std::string mirror;
-  std::string suite;
-  std::string path;  ///< Within the suite.
+  std::string directory;  ///< The URL of the release file's directory, with a final slash.
+  std::string path;       ///< Within that directory.
   Blob blob;
 };
 
-/// Reads the release files of all of a release's suites, and checks their signatures and dates.
-std::vector<PackageIndex> find_indexes(const DebianRelease& release, Workspace& workspace);
+/// Reads the release files of all the sources' suites, and checks their signatures and dates.
+std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources, Workspace& workspace);
 
 /// The text of a Packages file, checked against its signed hash.
 std::string read_index(const PackageIndex& index, Workspace& workspace);
-
-/// The value of a field in one paragraph of a control file; empty if it has none.
-std::string_view control_field(std::string_view paragraph, std::string_view name);
 
 }  // namespace cudaimg

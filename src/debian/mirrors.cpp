@@ -76,12 +76,13 @@ Strings mirrors_of(const DebianArchive& archive, const std::string& locked) {
 
 fs::path fetch_deb(const std::string& name, const DebPins& pins, Workspace& workspace) {
   const DebPin& pin = pins.packages.at(name);
-  std::vector<Workspace::Address> addresses;
+  Strings mirrors = {pins.mirrors.at(pin.archive)};
   for (const DebianArchive& archive : DebianRecipe::get().archives) {
-    if (archive.name != pin.archive) continue;
-    for (const std::string& mirror : mirrors_of(archive, pins.mirrors.at(pin.archive))) {
-      addresses.emplace_back([&pin, mirror] { return mirror + "/" + url_escape_path(pin.path); });
-    }
+    if (archive.name == pin.archive) mirrors = mirrors_of(archive, mirrors[0]);
+  }
+  std::vector<Workspace::Address> addresses;
+  for (const std::string& mirror : mirrors) {
+    addresses.emplace_back([&] { return mirror + "/" + url_escape_path(pin.path); });
   }
   try {
     return workspace.fetch(pin.blob, addresses, Slots::kUrgent);
@@ -90,8 +91,8 @@ fs::path fetch_deb(const std::string& name, const DebPins& pins, Workspace& work
     std::throw_with_nested(Error(
         fmt::format("cannot fetch the package `{}` {}", name, pin.version),
         http != nullptr && http->status == 404
-            ? fmt::format("Debian may have replaced it: run `cudaimg lock --upgrade-package {}`",
-                          name)
+            ? fmt::format(
+                  "the archive may have replaced it: run `cudaimg lock --upgrade-package {}`", name)
             : ""));
   }
 }

@@ -8,6 +8,7 @@
 #include "debian/deb_file.h"
 #include "debian/mirrors.h"
 #include "oci/capture.h"
+#include "oci/unpack.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/virtual_owners.h"
 
@@ -26,13 +27,28 @@ std::string apt_sources(const DebianRelease& release, const DebPins& pins) {
   return join(paragraphs, "\n");
 }
 
+/// Runs dpkg in a scratch root, and captures what that changes.
 class Installation {
  public:
-  Installation(const DebPins& pins, Workspace& workspace)
+  /// `base` is the layers to start from, if any.
+  Installation(const DebPins& pins, std::span<const Layer> base, Workspace& workspace)
       : pins_(pins),
         workspace_(workspace),
-        root_directory_(workspace.cache().scratch()),
-        staging_(workspace.cache().scratch()) {}
+        scratch_(workspace.cache().scratch()),
+        staging_(workspace.cache().scratch()),
+        unpacked_(UnpackedLayers::into(scratch_.path(), base, false)) {
+    for (const auto& [path, entry] : unpacked_.entries()) {
+      if (entry.owner != Owner{})
+        owners_.assign(root().locate(parent_of(path)) / name_of(path), entry.owner);
+    }
+    // A new system's layer must hold the mount points too.
+    if (base.empty()) {
+      for (const char* name : {"dev", "proc", "tmp"}) fs::remove(root().directory() / name);
+    }
+    changes_.emplace(root().directory(),
+                     [this](const struct stat& file) { return owners_.owner_of(file); });
+    for (const auto& [name, pin] : pins_.packages) steps_[pin.step].push_back(name + ".deb");
+  }
 
   void fetch_packages() const {
     Strings names;
@@ -48,49 +64,44 @@ class Installation {
                  });
   }
 
-  void install(const std::string& sources) {
-    std::map<int, Strings> steps;
-    for (const auto& [name, pin] : pins_.packages) steps[pin.step].push_back(name + ".deb");
-    extract_core(steps[0]);
+  /// Puts enough in an empty root for dpkg to run, with /usr merged.
+  void bootstrap(const std::string& sources) {
+    for (const std::string name : {"bin", "sbin", "lib", "lib64"}) {
+      fs::create_directories(root().directory() / "usr" / name);
+      fs::permissions(root().directory() / "usr" / name, fs::perms(0755));
+      fs::create_directory_symlink("usr/" + name, root().directory() / name);
+    }
+    for (const std::string& file : steps_[0]) extract_deb(staging_ / file, root());
+    write_file(staging_ / "debian.sources", sources);
+    run_script("os/debian-bootstrap.sh");
+  }
+
+  Layer install(Compression compression) {
     run_script("os/debian-prepare.sh");
-    for (const auto& [step, files] : steps) {
-      Strings command = {"dpkg", "--install", "--abort-after=1", "--force-unsafe-io",
-                         "--force-confnew"};
+    for (const auto& [step, files] : steps_) {
+      Strings command = {"dpkg",
+                         "--install",
+                         "--abort-after=1",
+                         "--auto-deconfigure",
+                         "--force-unsafe-io",
+                         "--force-confold"};
       // The core's packages depend on each other in circles, and their files are in place already.
       if (step == 0) command.emplace_back("--force-depends");
       for (const std::string& file : files) command.push_back("/tmp/" + file);
       run(command);
     }
     run_script("os/debian-finish.sh");
-    const fs::path list = root().locate("etc/apt/sources.list.d/debian.sources");
-    write_file(list, sources);
-    fs::permissions(list, fs::perms(0644));
-  }
-
-  Layer capture() const {
-    LayerWriter layer(workspace_.cache().blobs(), workspace_.processors().count());
-    capture_tree(
-        root_directory_.path(), [&](const struct stat& file) { return owners_.owner_of(file); },
-        layer);
+    LayerWriter layer(workspace_.cache().blobs(), compression, workspace_.processors().count());
+    changes_->write_changes(layer);
     return layer.finish();
   }
 
  private:
-  Root root() const { return Root(root_directory_.path()); }
-
-  /// Puts enough in place for dpkg to run, with /usr merged.
-  void extract_core(const Strings& files) const {
-    for (const std::string name : {"bin", "sbin", "lib", "lib64"}) {
-      fs::create_directories(root_directory_ / "usr" / name);
-      fs::permissions(root_directory_ / "usr" / name, fs::perms(0755));
-      fs::create_directory_symlink("usr/" + name, root_directory_ / name);
-    }
-    for (const std::string& file : files) extract_deb(staging_ / file, root());
-  }
+  Root root() const { return unpacked_.root(); }
 
   void run(const Strings& command) {
     run_build_step(
-        {.root = root_directory_.path(),
+        {.root = root().directory(),
          .binds = {{staging_.path(), "/tmp", true}},
          .command = command,
          .env = {{"DEBIAN_FRONTEND", "noninteractive"}, {"DEBCONF_NONINTERACTIVE_SEEN", "true"}},
@@ -101,29 +112,44 @@ class Installation {
 
   const DebPins& pins_;
   Workspace& workspace_;
-  TempPath root_directory_;
+  TempPath scratch_;
   TempPath staging_;
+  UnpackedLayers unpacked_;
   VirtualOwners owners_;
+  std::optional<ChangeCapture> changes_;
+  std::map<int, Strings> steps_;
 };
 
 }  // namespace
 
-Strings debian_layer_inputs(const DebianRelease& release, const DebPins& pins) {
-  Strings inputs = {apt_sources(release, pins), std::string(embedded("os/debian-prepare.sh")),
-                    std::string(embedded("os/debian-finish.sh"))};
+Strings debian_layer_inputs(const DebPins& pins) {
+  Strings inputs;
+  for (const auto& [path, text] : embedded_files()) {
+    if (path.starts_with("os/debian-")) inputs.emplace_back(text);
+  }
+  for (const auto& [archive, mirror] : pins.mirrors) inputs.push_back(mirror);
   for (const auto& [name, pin] : pins.packages) {
     inputs.push_back(fmt::format("{} {} {}", name, pin.step, pin.blob.digest.str()));
   }
   return inputs;
 }
 
-Layer build_debian_layer(const DebianRelease& release, const DebPins& pins, Workspace& workspace) {
-  Installation installation(pins, workspace);
+Layer build_debian_layer(const DebianRelease& release, const DebPins& pins, Compression compression,
+                         Workspace& workspace) {
+  Installation installation(pins, {}, workspace);
   installation.fetch_packages();
   return workspace.processors().run(Slots::kUrgent, [&] {
-    installation.install(apt_sources(release, pins));
-    return installation.capture();
+    installation.bootstrap(apt_sources(release, pins));
+    return installation.install(compression);
   });
+}
+
+Layer build_packages_layer(const Image& base, const DebPins& pins, Compression compression,
+                           Workspace& workspace) {
+  Installation installation(pins, base.layers, workspace);
+  installation.fetch_packages();
+  return workspace.processors().run(Slots::kUrgent,
+                                    [&] { return installation.install(compression); });
 }
 
 }  // namespace cudaimg

@@ -6,16 +6,25 @@
 #include <set>
 #include <unordered_map>
 
+#include "debian/control.h"
+
 namespace cudaimg {
 
-PackagePool::PackagePool(const DebianRelease& release, Workspace& workspace)
-    : release_(release),
-      pool_(pool_create()),
+PackagePool::PackagePool(const std::vector<AptSource>& sources, std::string_view status,
+                         Workspace& workspace)
+    : pool_(pool_create()),
       essential_key_(pool_str2id(get(), "cudaimg:essential", 1)),
-      indexes_(find_indexes(release, workspace)) {
+      indexes_(find_indexes(sources, workspace)) {
   pool_setdisttype(get(), DISTTYPE_DEB);
   pool_setarch(get(), "amd64");
   for (const PackageIndex& index : indexes_) load(index, workspace);
+  std::string installed;
+  for (const std::string_view paragraph : installed_paragraphs(status))
+    installed.append(paragraph).append("\n\n");
+  if (!installed.empty()) {
+    pool_set_installed(get(), repo_create(get(), "installed"));
+    parse(installed, get()->installed);
+  }
   pool_createwhatprovides(get());
 }
 
@@ -45,11 +54,9 @@ void PackagePool::parse(const std::string& text, Repo* repo) const {
 
   // libsolv skips the Size and Essential fields.
   std::unordered_map<std::string_view, std::string_view> paragraphs;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find("\n\n", start), text.size());
-    const std::string_view paragraph = std::string_view(text).substr(start, end - start);
-    paragraphs.emplace(control_field(paragraph, "SHA256"), paragraph);
-    start = end + 2;
+  for (const std::string_view paragraph : control_paragraphs(text)) {
+    if (const auto hash = control_field(paragraph, "SHA256"); !hash.empty())
+      paragraphs.emplace(hash, paragraph);
   }
   Repodata* data = repo_add_repodata(repo, 0);
   for (Id id = repo->start; id < repo->end; ++id) {
@@ -111,7 +118,7 @@ DebPin PackagePool::pin(Id package) const {
   const char* path = solvable_lookup_location(solvable, nullptr);
   return {.version = pool_id2str(get(), solvable->evr),
           .archive = solvable->repo->name,
-          .path = path == nullptr ? "" : path,
+          .path = clean_path(path == nullptr ? "" : path),
           .blob = blob};
 }
 

@@ -7,12 +7,12 @@
 
 namespace cudaimg {
 
-/// Every package of a Debian release, loaded into libsolv.
+/// Every package of some apt sources, loaded into libsolv.
 class PackagePool {
  public:
-  PackagePool(const DebianRelease& release, Workspace& workspace);
+  /// `status` is dpkg's list of what is installed already.
+  PackagePool(const std::vector<AptSource>& sources, std::string_view status, Workspace& workspace);
 
-  const DebianRelease& release() const { return release_; }
   Pool* get() const { return pool_.get(); }
 
   std::string name_of(Id package) const;
@@ -32,7 +32,6 @@ class PackagePool {
   void load(const PackageIndex& index, Workspace& workspace);
   void parse(const std::string& text, Repo* repo) const;
 
-  const DebianRelease& release_;
   Handle<Pool, pool_free> pool_;
   Id essential_key_;
   std::vector<PackageIndex> indexes_;

@@ -12,6 +12,7 @@ DebianRecipe load_recipe() {
   DebianRecipe recipe{.keyring = data["keyring"].Scalar(),
                       .archives = {},
                       .releases = {},
+                      .python_companions = data["python_companions"].as<Strings>(),
                       .toolchain_release = "debian:" + data["toolchain_release"].Scalar(),
                       .toolchain = data["toolchain"].as<Strings>()};
   for (const auto& archive : data["archives"]) {

@@ -28,6 +28,7 @@ struct DebianRecipe {
   std::string keyring;
   std::vector<DebianArchive> archives;
   std::vector<DebianRelease> releases;
+  Strings python_companions;
   std::string toolchain_release;
   Strings toolchain;
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "debian/control.h"
 #include "debian/package_pool.h"
+#include "rootfs/system.h"
 
 namespace cudaimg {
 namespace {
@@ -29,7 +31,8 @@ std::string version_of(const PackagePool& pool, Id package) {
 }
 
 /// The packages of which any one satisfies `request`.
-std::vector<Id> candidates(const PackagePool& pool, const Located<std::string>& request) {
+std::vector<Id> candidates(const PackagePool& pool, const std::string& system,
+                           const Located<std::string>& request) {
   const auto [name_part, version_part] = cut(request.value, '=');
   const std::string name(name_part);
   const std::string version(version_part);
@@ -41,8 +44,7 @@ std::vector<Id> candidates(const PackagePool& pool, const Located<std::string>& 
     for (const Id id : found) names.insert(pool.name_of(id));
     if (names.size() == 1) return found;
     if (names.empty()) {
-      throw LocatedError(request.where,
-                         fmt::format("{} has no package `{}`", pool.release().name, name),
+      throw LocatedError(request.where, fmt::format("{} has no package `{}`", system, name),
                          did_you_mean(name, pool.names()));
     }
     throw LocatedError(request.where, fmt::format("several packages provide `{}`", name),
@@ -53,14 +55,14 @@ std::vector<Id> candidates(const PackagePool& pool, const Located<std::string>& 
   for (const Id id : found) versions.push_back(version_of(pool, id));
   std::erase_if(found, [&](Id id) { return version_of(pool, id) != version; });
   if (found.empty()) {
-    throw LocatedError(request.where,
-                       fmt::format("{} has no `{}` {}", pool.release().name, name, version),
+    throw LocatedError(request.where, fmt::format("{} has no `{}` {}", system, name, version),
                        "it has " + join(versions, ", "));
   }
   return found;
 }
 
-std::vector<Id> solve(const PackagePool& pool, IdQueue& jobs) {
+/// Returns the packages that are new.
+std::vector<Id> run_solver(const PackagePool& pool, IdQueue& jobs) {
   const Handle<Solver, solver_free> solver(solver_create(pool.get()));
   solver_set_flag(solver.get(), SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
   if (const int count = solver_solve(solver.get(), jobs.get()); count > 0) {
@@ -72,7 +74,7 @@ std::vector<Id> solve(const PackagePool& pool, IdQueue& jobs) {
   }
   const Handle<Transaction, transaction_free> transaction(solver_create_transaction(solver.get()));
   IdQueue installed;
-  transaction_installedresult(transaction.get(), installed.get());
+  queue_truncate(installed.get(), transaction_installedresult(transaction.get(), installed.get()));
   return installed.items();
 }
 
@@ -136,40 +138,55 @@ class Steps {
 }  // namespace
 
 DebianSolver::DebianSolver(const DebianRelease& release, Workspace& workspace)
-    : pool_(std::make_unique<PackagePool>(release, workspace)) {}
+    : release_(&release),
+      system_(release.name),
+      pool_(std::make_unique<PackagePool>(sources_of(release), "", workspace)) {}
+
+DebianSolver::DebianSolver(const Root& base, Workspace& workspace)
+    : system_("the base's archive"),
+      pool_(std::make_unique<PackagePool>(sources_in(base), read_or_empty(base, kDpkgStatus),
+                                          workspace)) {}
 
 DebianSolver::~DebianSolver() = default;
 
-DebPins DebianSolver::solve_system(const std::vector<Located<std::string>>& wanted,
-                                   bool with_python, const DebPins& keep) const {
+DebPins DebianSolver::solve(const Wanted& wanted, bool with_python, const DebPins& keep) const {
   const PackagePool& pool = *pool_;
-  const DebianRelease& release = pool.release();
-  Strings core = pool.essential_names();
-  core.insert(core.end(), release.core.begin(), release.core.end());
-
   IdQueue jobs;
-  for (const Strings& names : {core, release.packages, with_python ? release.python : Strings()}) {
+  const auto install = [&](const Strings& names, Id flags) {
     for (const std::string& name : names) {
-      queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_NAME,
+      queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_NAME | flags,
                   pool_str2id(pool.get(), name.c_str(), 1));
     }
+  };
+  Strings core;
+  if (release_ != nullptr) {
+    core = pool.essential_names();
+    core.insert(core.end(), release_->core.begin(), release_->core.end());
+    install(core, 0);
+    install(release_->packages, 0);
+    if (with_python) install(release_->python, 0);
+  } else if (with_python) {
+    install({"python3"}, 0);
+    install(DebianRecipe::get().python_companions, SOLVER_WEAK);
   }
   for (const Located<std::string>& request : wanted) {
     IdQueue choices;
-    for (const Id id : candidates(pool, request)) queue_push(choices.get(), id);
+    for (const Id id : candidates(pool, system_, request)) queue_push(choices.get(), id);
     queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_ONE_OF,
                 pool_queuetowhatprovides(pool.get(), choices.get()));
   }
   for (const auto& [name, pin] : keep.packages) {
     for (const Id id : pool.named(name)) {
-      if (version_of(pool, id) != pin.version) continue;
+      if (version_of(pool, id) != pin.version ||
+          pool_id2solvable(pool.get(), id)->repo == pool.get()->installed)
+        continue;
       // Of two copies of one version, the later job wins.
       queue_insert2(jobs.get(), pool.pin(id).archive == pin.archive ? jobs.get()->count : 0,
                     SOLVER_FAVOR | SOLVER_SOLVABLE, id);
     }
   }
 
-  const std::vector<Id> chosen = solve(pool, jobs);
+  const std::vector<Id> chosen = run_solver(pool, jobs);
   const Steps steps(pool, chosen, core);
   DebPins pins{.mirrors = pool.mirrors(), .packages = {}};
   for (const Id id : chosen) {
@@ -184,7 +201,7 @@ DebPins DebianSolver::pin_alone(const Strings& names) const {
   DebPins pins{.mirrors = pool_->mirrors(), .packages = {}};
   for (const std::string& name : names) {
     const std::vector<Id> found = pool_->named(name);
-    if (found.empty()) throw Error(fmt::format("{} has no `{}`", pool_->release().name, name));
+    if (found.empty()) throw Error(fmt::format("{} has no `{}`", system_, name));
     pins.packages.emplace(name, pool_->pin(found.front()));
   }
   return pins;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "archive/root.h"
 #include "base/location.h"
 #include "debian/pin.h"
 #include "debian/release.h"
@@ -11,21 +12,28 @@ namespace cudaimg {
 
 class PackagePool;
 
-/// Chooses packages from one Debian release. Making one reads the release's indexes.
+/// Chooses packages from apt sources. Making one reads their indexes.
 class DebianSolver {
  public:
+  using Wanted = std::vector<Located<std::string>>;
+
+  /// For a new system of this release.
   DebianSolver(const DebianRelease& release, Workspace& workspace);
+  /// For adding to the system in `base`, from its own sources.
+  DebianSolver(const Root& base, Workspace& workspace);
   ~DebianSolver();
 
-  /// A whole system: the essential packages, the recipe's, and `wanted` (NAME or NAME=VERSION),
-  /// without recommendations. Versions in `keep` stay where the archive still has them.
-  DebPins solve_system(const std::vector<Located<std::string>>& wanted, bool with_python,
-                       const DebPins& keep) const;
+  /// What must be installed for `wanted` (NAME or NAME=VERSION), without recommendations. A new
+  /// system also gets the essential packages and the recipe's. Versions in `keep` stay where the
+  /// archive still has them.
+  DebPins solve(const Wanted& wanted, bool with_python, const DebPins& keep) const;
 
   /// The newest version of each named package, without its dependencies.
   DebPins pin_alone(const Strings& names) const;
 
  private:
+  const DebianRelease* release_ = nullptr;
+  std::string system_;  ///< How messages refer to it.
   std::unique_ptr<PackagePool> pool_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <set>
 #include <sstream>
 
 namespace cudaimg {
@@ -28,7 +29,7 @@ std::string blob_fields(const Blob& blob) {
 std::string format_debs(const std::string& prefix, const DebPins& pins) {
   std::string text = pins.mirrors.empty() ? "" : fmt::format("\n[{}mirrors]\n", prefix);
   for (const auto& [archive, url] : pins.mirrors) {
-    text += fmt::format("{} = {}\n", archive, in_quotes(url));
+    text += fmt::format("{} = {}\n", in_quotes(archive), in_quotes(url));
   }
   for (const auto& [name, pin] : pins.packages) {
     text += fmt::format("\n[{}debs.{}]\nversion = {}\narchive = {}\npath = {}\n{}step = {}\n",
@@ -105,23 +106,76 @@ WheelPins read_wheels(const toml::table& lock, const std::string& prefix) {
   return pins;
 }
 
+std::string format_layers(const LayerRecords& layers) {
+  std::set<std::string> tables;
+  for (const auto& [key, layer] : layers) {
+    tables.insert(
+        fmt::format("\n[[layers]]\nname = {}\nkey = \"{}\"\n{}diff_id = \"{}\"\nfacts = {{ sha256 "
+                    "= \"{}\", size = {} }}\n",
+                    in_quotes(layer.name), key.hex(), blob_fields(layer.blob), layer.diff_id.hex(),
+                    layer.facts.digest.hex(), layer.facts.size));
+  }
+  return join({tables.begin(), tables.end()}, "");
+}
+
+LayerRecords read_layers(const toml::table& lock) {
+  LayerRecords layers;
+  for (size_t i = 0; const toml::node* node = lock["layers"][i].node(); ++i) {
+    const auto digest = [&](const char* key) {
+      return Digest::from_hex(field<std::string>(*node, key));
+    };
+    layers.emplace(digest("key"),
+                   LayerRecord{field<std::string>(*node, "name"),
+                               read_blob(*node),
+                               digest("diff_id"),
+                               {digest("facts.sha256"), field<uint64_t>(*node, "facts.size")}});
+  }
+  return layers;
+}
+
+std::string format_system(const Lock& lock) {
+  std::string text = "\n[system]\n";
+  const auto add = [&](const char* key, const std::string& value) {
+    text += fmt::format("{} = {}\n", key, in_quotes(value));
+  };
+  if (lock.base_image) add("image", lock.base_image->str());
+  add("glibc", lock.glibc.str());
+  if (lock.python) {
+    add("python", lock.python->path);
+    add("python_version", lock.python->version.str());
+  }
+  if (lock.base_cuda) add("cuda", lock.base_cuda->version.str());
+  if (lock.base_cuda && lock.base_cuda->cudnn) add("cudnn", lock.base_cuda->cudnn->str());
+  return text;
+}
+
+void read_system(const toml::table& table, Lock& lock) {
+  const auto text = [&](const std::string& key) {
+    return field<std::string>(table, "system." + key);
+  };
+  const auto has = [&](const char* key) { return table_at(table, "system").contains(key); };
+  lock.glibc = Version::leading(text("glibc"));
+  if (has("image")) lock.base_image = Digest::parse(text("image"));
+  if (has("python")) lock.python = {text("python"), Version::leading(text("python_version"))};
+  if (has("cuda")) {
+    lock.base_cuda = {Version::leading(text("cuda")),
+                      has("cudnn") ? std::optional(Version::leading(text("cudnn"))) : std::nullopt};
+  }
+}
+
 Lock parse_lock(const toml::table& table) {
-  Lock lock{.request = {},
-            .glibc = Version::leading(field<std::string>(table, "system.glibc")),
-            .python = std::nullopt,
-            .debs = read_debs(table, ""),
-            .wheels = read_wheels(table, ""),
-            .tool_debs = read_debs(table, "tools."),
-            .tool_wheels = read_wheels(table, "tools.")};
+  Lock lock;
+  read_system(table, lock);
+  lock.debs = read_debs(table, "");
+  lock.wheels = read_wheels(table, "");
+  lock.tool_debs = read_debs(table, "tools.");
+  lock.tool_wheels = read_wheels(table, "tools.");
+  lock.layers = read_layers(table);
   for (const auto& [key, values] : table_at(table, "request")) {
     if (!values.is_array()) throw Error(fmt::format("`request.{}` is not a list", key.str()));
     for (const toml::node& value : *values.as_array()) {
       lock.request[std::string(key.str())].push_back(value_of<std::string>(value, key.str()));
     }
-  }
-  if (table.at_path("system.python")) {
-    lock.python = {field<std::string>(table, "system.python"),
-                   Version::leading(field<std::string>(table, "system.python_version"))};
   }
   return lock;
 }
@@ -145,19 +199,21 @@ std::string format_lock(const Lock& lock) {
     text += items.size() == 1 ? fmt::format("{} = [{}]\n", key, items[0])
                               : fmt::format("{} = [\n  {},\n]\n", key, join(items, ",\n  "));
   }
-  text += fmt::format("\n[system]\nglibc = {}\n", in_quotes(lock.glibc.str()));
-  if (lock.python) {
-    text += fmt::format("python = {}\npython_version = {}\n", in_quotes(lock.python->path),
-                        in_quotes(lock.python->version.str()));
-  }
-  return text + format_debs("", lock.debs) + format_wheels("", lock.wheels) +
-         format_debs("tools.", lock.tool_debs) + format_wheels("tools.", lock.tool_wheels);
+  return text + format_system(lock) + format_debs("", lock.debs) + format_wheels("", lock.wheels) +
+         format_debs("tools.", lock.tool_debs) + format_wheels("tools.", lock.tool_wheels) +
+         format_layers(lock.layers);
 }
 
 Lock read_lock(const fs::path& file) {
+  const std::string text = read_text(file);
+  if (!trim(text).empty() && text.find("`cudaimg lock`") == std::string::npos &&
+      text.find("[request]") == std::string::npos) {
+    throw InvalidInput(fmt::format("`{}` is some other program's lock", file.string()),
+                       "give the spec another name");
+  }
   std::string problem;
   try {
-    const toml::table table = toml::parse(read_text(file));
+    const toml::table table = toml::parse(text);
     if (const int format = field<int>(table, "format"); format > kFormat) {
       throw InvalidInput(fmt::format("`{}` is in lock format {}, and this cudaimg reads up to {}",
                                      file.string(), format, kFormat),
@@ -185,6 +241,7 @@ std::string format_pins(const Lock& lock) {
       text += fmt::format("{} {} {} {}\n", kind, name, pin.version, pin.blob.digest.str());
     }
   };
+  if (lock.base_image) text += fmt::format("image base {0} {0}\n", lock.base_image->str());
   add("deb", lock.debs.packages);
   add("wheel", lock.wheels);
   add("tool-deb", lock.tool_debs.packages);

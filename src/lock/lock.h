@@ -1,8 +1,11 @@
 #pragma once
 
 #include "base/text.h"
+#include "cuda/in_base.h"
+#include "cuda/wheels.h"
 #include "debian/pin.h"
 #include "python/pin.h"
+#include "store/layer_record.h"
 
 namespace cudaimg {
 
@@ -13,6 +16,8 @@ using Request = std::map<std::string, Strings>;
 /// Every input of an image, by its SHA-256. docs/lock.md describes the file.
 struct Lock {
   Request request;
+  std::optional<Digest> base_image;
+  std::optional<BaseCuda> base_cuda;
   Version glibc;
   std::optional<Interpreter> python;
   DebPins debs;
@@ -20,6 +25,12 @@ struct Lock {
   /// What compiles the final layer, and stays out of the image.
   DebPins tool_debs;
   WheelPins tool_wheels;
+  /// What the last build made, so that another can find it in a registry.
+  LayerRecords layers;
+
+  std::optional<LockedCuda> cuda() const {
+    return base_cuda ? LockedCuda{base_cuda->version, {}, base_cuda->cudnn} : find_cuda(wheels);
+  }
 
   /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
   WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }

@@ -3,44 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cuda/compatibility.h"
-#include "cuda/home.h"
+#include "debian/control.h"
 #include "debian/solve.h"
+#include "lock/choose_wheels.h"
+#include "lock/request.h"
 #include "oci/unpack.h"
 #include "python/venv.h"
-#include "python/wheel_source.h"
 #include "rootfs/system.h"
 #include "sandbox/sandbox.h"
 
 namespace cudaimg {
 namespace {
 
-StoredImage read_base(const Spec& spec) {
-  return read_layout(std::get<LayoutReference>(spec.base.value));
-}
-
 class Resolver {
  public:
   Resolver(const Spec& spec, const Lock& previous, Workspace& workspace)
       : spec_(spec), previous_(previous), workspace_(workspace), toolchain_(spec.debian()) {
-    lock_.request = request_of(spec);
+    lock_.request = request_of(spec, workspace);
     changed_ = differences(lock_.request, previous.request);
   }
 
-  Lock run() {
+  Lock run(bool refresh) {
     if (spec_.debian() != nullptr) {
-      resolve_debian(*spec_.debian());
+      resolve_packages([&]() -> const DebianSolver& { return solver(*spec_.debian()); },
+                       spec_.needs_python());
+      lock_.glibc = Version::leading(lock_.debs.packages.at("libc6").version).first(2);
     } else {
-      inspect_image_base();
+      resolve_image_base();
     }
-    check_python_version();
-    const WheelSource source(spec_.pip, spec_.directory, lock_.wheel_target(), workspace_);
-    if (spec_.needs_python() || spec_.cuda.version) lock_.wheels = resolve_wheels(source);
-    if (const auto cuda = find_cuda(lock_.wheels)) {
+    check_python();
+    WheelSource source(spec_.pip, spec_.directory, lock_.wheel_target(), workspace_);
+    if (refresh) source.refresh();
+    resolve_wheels(source);
+    if (const auto cuda = lock_.cuda()) {
       check_compatibility(spec_.cuda, cuda->version);
-      if (base_has_cuda_) refuse_base("it has a CUDA of its own, in /" + kCudaHome, "CUDA");
       resolve_tools(*cuda, source);
     }
     return lock_;
@@ -48,116 +46,93 @@ class Resolver {
 
  private:
   bool changed(const char* key) const { return std::ranges::count(changed_, key) > 0; }
+  bool same_base() const { return !changed("base") && lock_.base_image == previous_.base_image; }
 
   const DebianSolver& solver(const DebianRelease& release) {
     if (!solver_) solver_.emplace(release, workspace_);
     return *solver_;
   }
 
-  [[noreturn]] void refuse_base(const std::string& reason, const std::string& doubled) const {
-    throw LocatedError(spec_.base.where, "cannot build on this base: " + reason,
-                       "use a base without " + doubled);
+  [[noreturn]] void refuse_base(const std::string& reason, const std::string& hint) const {
+    throw LocatedError(spec_.base.where, "cannot build on this base: " + reason, hint);
   }
 
-  void resolve_debian(const DebianRelease& release) {
+  /// `get_solver` is called only if something has changed, since it reads the archive.
+  template <typename GetSolver>
+  void resolve_packages(const GetSolver& get_solver, bool add_python) {
     const bool same_python = spec_.needs_python() == previous_.python.has_value();
-    if (!changed("base") && !changed("packages") && same_python &&
-        !previous_.debs.mirrors.empty()) {
+    if (same_base() && !changed("packages") && same_python && !previous_.debs.mirrors.empty()) {
       lock_.debs = previous_.debs;
     } else {
-      lock_.debs =
-          solver(release).solve_system(spec_.packages, spec_.needs_python(), previous_.debs);
+      lock_.debs = get_solver().solve(spec_.packages, add_python, previous_.debs);
     }
-    const auto version_of = [&](const std::string& package) {
-      return Version::leading(lock_.debs.packages.at(package).version);
-    };
-    lock_.glibc = version_of("libc6").first(2);
-    const std::string python = "python" + release.python_version.str();
-    if (spec_.needs_python()) lock_.python = {"/usr/bin/" + python, version_of(python)};
+    if (!add_python) return;
+    const std::string python =
+        "python" + Version::leading(lock_.debs.packages.at("python3").version).first(2).str();
+    lock_.python = {"/usr/bin/" + python, Version::leading(lock_.debs.packages.at(python).version)};
   }
 
-  void inspect_image_base() {
-    Image image = read_base(spec_).image;
-    const Root root = UnpackedLayers::cached(workspace_.cache(), image.layers).root();
-    lock_.glibc = with_context("cannot build on this base", [&] { return glibc_version(root); });
-    base_has_cuda_ = root.has(kCudaHome);
+  void resolve_image_base() {
+    StoredImage base =
+        read_base(spec_, changed("base") ? std::nullopt : previous_.base_image, workspace_);
+    lock_.base_image = base.digest();
+    const Root root = UnpackedLayers::cached(workspace_.cache(), base.image.layers).root();
+    try {
+      lock_.glibc = glibc_version(root);
+      lock_.base_cuda = find_base_cuda(root);
+    } catch (const InvalidInput& error) {
+      refuse_base(error.what(), error.hint);
+    }
+    if (lock_.base_cuda) check_base_cuda(*lock_.base_cuda, root, spec_.cuda);
     toolchain_ = DebianRecipe::get().find(os_name(root));
-    if (root.has(kVenv) && (spec_.needs_python() || spec_.cuda.version)) {
-      refuse_base("it has a /" + kVenv + " of its own", "that directory");
+    if (root.has(kVenv) && (spec_.needs_python() || (spec_.cuda.version && !lock_.base_cuda))) {
+      refuse_base("it has a /" + kVenv + " of its own", "use a base without that directory");
     }
-    if (!spec_.needs_python()) return;
-    const auto path = image.run.env.try_emplace("PATH", kDefaultPath).first;
-    lock_.python = find_interpreter(root, path->second);
-    if (!lock_.python || lock_.python->version < Version{3, 8}) {
-      throw LocatedError(spec_.base.where, "this base has no Python 3.8 or newer on its PATH",
-                         "use a base that has one, or debian:12");
+    if (spec_.needs_python()) {
+      lock_.python = find_interpreter(
+          root, base.image.run.env.try_emplace("PATH", kDefaultPath).first->second);
     }
+    const bool add_python = spec_.needs_python() && !lock_.python;
+    if (spec_.packages.empty() && !add_python) return;
+    if (!root.has(kDpkgStatus)) {
+      refuse_base(add_python ? "it has no python3, and no dpkg to install one with"
+                             : "`packages` needs dpkg, which it lacks",
+                  "use a base that has what the spec needs, or one built on Debian or Ubuntu");
+    }
+    resolve_packages([&] { return DebianSolver(root, workspace_); }, add_python);
   }
 
-  void check_python_version() const {
-    if (!spec_.python || !lock_.python || lock_.python->version.starts_with(spec_.python->value)) {
-      return;
-    }
+  void check_python() const {
+    if (!lock_.python) return;
     const Version& found = lock_.python->version;
+    if (found < Version{3, 8})
+      refuse_base("its Python is " + found.str(), "use one with Python 3.8 or newer");
+    if (!spec_.python || found.starts_with(spec_.python->value)) return;
     throw LocatedError(
         spec_.python->where,
         fmt::format("the base has Python {}, not {}", found.str(), spec_.python->value.str()),
         fmt::format("use `python: {}`", found.first(2).str()));
   }
 
-  Strings pip_lines() const {
+  void resolve_wheels(const WheelSource& source) {
+    const CudaRequest from_wheels = lock_.base_cuda ? CudaRequest() : spec_.cuda;
+    if (!spec_.needs_python() && !from_wheels.version) return;
     Strings lines;
     for (const Located<std::string>& line : spec_.pip.lines) lines.push_back(line.value);
     if (spec_.needs_python()) lines.emplace_back("pip");
-    return lines;
-  }
-
-  WheelPins resolve_wheels(const WheelSource& source) const {
-    const auto with_cuda = [&](const Strings& requirements, const WheelPins& keep) {
-      Strings lines = pip_lines();
-      lines.insert(lines.end(), requirements.begin(), requirements.end());
-      return source.resolve({lines, cuda_constraints(spec_.cuda), keep});
-    };
-    WheelPins pins;
-    try {
-      const Strings asked = cuda_requirements(spec_.cuda);
-      pins = with_cuda(asked, previous_.wheels);
-      if (const Strings all = cuda_requirements(spec_.cuda, pins); all != asked) {
-        pins = with_cuda(all, pins);
-      }
-    } catch (const InvalidInput&) {
-      explain_cuda_conflict(source);
-      throw;
+    lock_.wheels = choose_wheels(lines, from_wheels, previous_.wheels, source);
+    source.check_hashes(lock_.wheels);
+    if (from_wheels.version && !find_cuda(lock_.wheels)) {
+      throw LocatedError(from_wheels.version->where, "the index's cuda-toolkit brings no runtime");
     }
-    check_one_cuda(pins);
-    if (spec_.cuda.version && !find_cuda(pins)) {
-      throw LocatedError(spec_.cuda.version->where, "the index's cuda-toolkit brings no runtime");
+    if (!lock_.base_cuda) return;
+    for (const auto& [name, pin] : lock_.wheels) {
+      if (!is_nvidia_library(name)) continue;
+      refuse_base(fmt::format("it has CUDA {}, and the `pip` packages bring another in `{}`",
+                              lock_.base_cuda->version.str(), name),
+                  "use a base without CUDA, such as debian:12");
     }
-    return pins;
-  }
-
-  /// Called while a failure to resolve is being handled. If `cuda:` or `cudnn:` is to blame, says
-  /// which versions the packages would take.
-  void explain_cuda_conflict(const WheelSource& source) const {
-    if (!spec_.cuda.version || spec_.pip.lines.empty()) return;
-    std::optional<LockedCuda> natural;
-    try {
-      natural = find_cuda(source.resolve({pip_lines()}));
-    } catch (const Error&) {
-      return;
-    }
-    if (!natural) return;
-    const auto& cudnn = spec_.cuda.cudnn;
-    std::throw_with_nested(LocatedError(
-        spec_.cuda.version->where,
-        fmt::format("no build of the `pip` packages fits CUDA {}{}",
-                    spec_.cuda.version->value.str(),
-                    cudnn ? " with cuDNN " + cudnn->value.str() : ""),
-        fmt::format("`cuda: {}`{} would work; or add an index with other builds to `pip.indexes`",
-                    natural->version.first(2).str(),
-                    cudnn && natural->cudnn
-                        ? fmt::format(" with `cudnn: {}`", natural->cudnn->first(2).str())
-                        : "")));
+    check_one_cuda(lock_.wheels, lock_.base_cuda->version);
   }
 
   void resolve_tools(const LockedCuda& cuda, const WheelSource& source) {
@@ -171,10 +146,12 @@ class Resolver {
     }
     const std::string nvrtc = library_wheel("nvrtc", cuda.version);
     if (lock_.wheels.contains(nvrtc)) return;
-    lock_.tool_wheels = source.resolve(
-        {.requirements = {fmt::format("{}=={}.*", nvrtc, cuda.version.first(2).str())},
-         .keep = previous_.tool_wheels,
-         .dependencies = false});
+    lock_.tool_wheels =
+        source
+            .resolve({.requirements = {fmt::format("{}=={}.*", nvrtc, cuda.version.first(2).str())},
+                      .keep = previous_.tool_wheels,
+                      .dependencies = false})
+            .pins;
   }
 
   const Spec& spec_;
@@ -184,53 +161,12 @@ class Resolver {
   Strings changed_;
   std::optional<DebianSolver> solver_;
   const DebianRelease* toolchain_;
-  bool base_has_cuda_ = false;
 };
 
 }  // namespace
 
-Request request_of(const Spec& spec) {
-  Request request;
-  const auto add = [&](const char* key, const Strings& values) {
-    for (const std::string& value : values) request[key].push_back(without_credentials(value));
-  };
-  const auto sorted = [](const Strings& values) {
-    const std::set<std::string> unique(values.begin(), values.end());
-    return Strings(unique.begin(), unique.end());
-  };
-  add("base", {spec.debian() != nullptr ? spec.debian()->name : read_base(spec).digest.str()});
-  add("cuda", cuda_requirements(spec.cuda));
-  if (needs_older_cudnn(spec.cuda)) add("gpus", {"too old for the newest cuDNN"});
-  if (spec.python) add("python", {spec.python->value.str()});
-  Strings packages;
-  for (const Located<std::string>& package : spec.packages) packages.push_back(package.value);
-  add("packages", sorted(packages));
-
-  // The order of options matters, and that of requirements does not.
-  Strings requirements = flatten_requirements(spec.pip, spec.directory);
-  Strings options = requirements;
-  std::erase_if(options, [](const std::string& line) { return !line.starts_with('-'); });
-  std::erase_if(requirements, [](const std::string& line) { return line.starts_with('-'); });
-  if (spec.needs_python()) requirements.emplace_back("pip");
-  add("pip", options);
-  add("pip", sorted(requirements));
-  add("indexes", spec.pip.indexes);
-  add("find_links", spec.pip.find_links);
-  return request;
-}
-
-Strings differences(const Request& a, const Request& b) {
-  std::set<std::string> keys;
-  for (const Request* side : {&a, &b}) {
-    for (const auto& [key, values] : *side) {
-      if (!a.contains(key) || !b.contains(key) || a.at(key) != b.at(key)) keys.insert(key);
-    }
-  }
-  return {keys.begin(), keys.end()};
-}
-
-Lock resolve(const Spec& spec, const Lock& previous, Workspace& workspace) {
-  return Resolver(spec, previous, workspace).run();
+Lock resolve(const Spec& spec, const Lock& previous, bool refresh, Workspace& workspace) {
+  return Resolver(spec, previous, workspace).run(refresh);
 }
 
 }  // namespace cudaimg

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/progress.h"
+#include "lock/request.h"
 #include "lock/resolve.h"
 #include "python/names.h"
 
@@ -20,7 +21,8 @@ std::map<std::string, std::string> versions_in(const Lock& lock) {
 
 /// Drops a package's pin, so that it is resolved afresh.
 void release_pin(const std::string& name, const Lock& original, Lock& lock) {
-  bool found = false;
+  bool found = name == "base" && original.base_image;
+  if (found) lock.base_image.reset();
   Strings known;
   for (const auto member : {&Lock::debs, &Lock::tool_debs}) {
     for (const auto& [package, pin] : (original.*member).packages) known.push_back(package);
@@ -56,15 +58,17 @@ void report_changes(const Lock& before, const Lock& after) {
   }
 }
 
-/// The locked wheels on local disk that have been replaced by other files of the same name.
-Strings replaced_wheels(const Lock& lock, const Spec& spec, Workspace& workspace) {
+/// The locked wheels on local disk that have been replaced by other files of the same name,
+/// and with `or_gone` those that have been removed.
+Strings replaced_wheels(const Lock& lock, const Spec& spec, bool or_gone, Workspace& workspace) {
   const std::vector<std::pair<std::string, WheelPin>> pins(lock.wheels.begin(), lock.wheels.end());
   Strings replaced(pins.size());
   parallel_for(pins.size(), workspace.processors().count(), [&](size_t i) {
     const WheelPin& pin = pins[i].second;
     const fs::path file = spec.directory / pin.source;
-    if (pin.is_remote() || !fs::exists(file)) return;
-    if (workspace.cache().identify(file) != pin.blob) replaced[i] = pin.source;
+    if (pin.is_remote()) return;
+    if (fs::exists(file) ? workspace.cache().identify(file) != pin.blob : or_gone)
+      replaced[i] = pin.source;
   });
   std::erase(replaced, "");
   return replaced;
@@ -85,8 +89,13 @@ std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged)
 Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace) {
   const fs::path file = spec.lock_file();
   const std::optional<Lock> existing = existing_lock(file, options.upgrade);
-  Strings changed = differences(request_of(spec), existing ? existing->request : Request());
-  if (existing && changed.empty()) changed = replaced_wheels(*existing, spec, workspace);
+  Strings changed =
+      differences(request_of(spec, workspace), existing ? existing->request : Request());
+  if (existing && changed.empty()) {
+    // A build that may not resolve can still find a removed wheel's layer in a cache or registry.
+    changed =
+        replaced_wheels(*existing, spec, !options.locked && !workspace.http().offline(), workspace);
+  }
   if (existing && changed.empty() && !options.upgrade && options.upgrade_packages.empty()) {
     return *existing;
   }
@@ -103,13 +112,24 @@ Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& worksp
     keep = *existing;
     for (const std::string& name : options.upgrade_packages) release_pin(name, *existing, keep);
   }
-  Lock lock = resolve(spec, keep, workspace);
+  Lock lock = resolve(spec, keep, options.upgrade || !options.upgrade_packages.empty(), workspace);
+  if (existing) lock.layers = existing->layers;
   write_file(file, format_lock(lock));
   if (existing) report_changes(*existing, lock);
   progress("Locked",
            fmt::format("{} OS packages and {} wheels in {} ({})", lock.debs.packages.size(),
                        lock.wheels.size(), file.string(), stopwatch.elapsed()));
   return lock;
+}
+
+void record_layers(const Spec& spec, Lock lock, const LayerRecords& layers) {
+  if (lock.layers == layers) return;
+  lock.layers = layers;
+  try {
+    write_file(spec.lock_file(), format_lock(lock));
+  } catch (const std::exception& error) {
+    progress("Note", fmt::format("the layers are not recorded in the lock: {}", error.what()));
+  }
 }
 
 }  // namespace cudaimg

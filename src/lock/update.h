@@ -15,4 +15,7 @@ struct LockOptions {
 /// The spec's lock, which is resolved and written first if it is missing or stale.
 Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace);
 
+/// Writes a build's layers to the spec's lock, if they are new to it and it can be written.
+void record_layers(const Spec& spec, Lock lock, const LayerRecords& layers);
+
 }  // namespace cudaimg

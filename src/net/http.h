@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <map>
 #include <mutex>
 #include <vector>
 
-#include "base/bytes.h"
+#include "base/file.h"
 #include "base/handle.h"
 #include "base/text.h"
 
@@ -15,10 +17,41 @@ struct HttpError : Error {
       : Error(message), status(http_status), transient(may_pass) {}
   long status;     ///< 0 if the server gave none.
   bool transient;  ///< Trying again may help.
+  std::chrono::seconds retry_after{0};
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  /// "Name: value". An Authorization header is not sent on after a redirect to another origin.
+  Strings headers = {};
+  const File* body = nullptr;
+  bool follow_redirects = true;
+  /// Receives a successful response's body, from byte `resume_from` on.
+  Sink sink = {};
+  uint64_t resume_from = 0;
+  /// Whether ~/.netrc and the logins given to add_login apply.
+  bool use_logins = true;
+  /// Certificate authorities to trust besides the system's, as PEM.
+  std::string extra_authorities = {};
+};
+
+struct HttpResponse {
+  long status = 0;
+  std::string url;                             ///< After redirects.
+  std::map<std::string, std::string> headers;  ///< By lowercase name.
+  std::string body;                            ///< Unless a sink took it.
+
+  bool ok() const { return status < 300; }
+  std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
+  /// The failure that this response reports. `detail` is the server's own explanation.
+  HttpError error(const std::string& detail = {}) const;
 };
 
 /// An HTTP client that threads can share. It keeps connections open between requests, and honours
-/// the proxy variables, SSL_CERT_FILE and ~/.netrc.
+/// the proxy variables and SSL_CERT_FILE.
 class Http {
  public:
   /// An offline client refuses every request but those for file: URLs.
@@ -26,12 +59,18 @@ class Http {
 
   bool offline() const { return offline_; }
   uint64_t downloaded_bytes() const { return downloaded_; }
+  uint64_t uploaded_bytes() const { return uploaded_; }
 
-  /// Sends the login in `url`, if it has one, with every request to the same origin.
+  /// Sends the login in `url` with every request to the same origin, and its query with every
+  /// request for the same path.
   void add_login(const std::string& url);
 
-  /// Streams the body. Nothing reaches `sink` if the server answers with an error.
-  void get(const std::string& url, const Sink& sink);
+  /// One attempt. Throws HttpError only if there is no whole response, whatever its status.
+  HttpResponse send(const HttpRequest& request);
+  /// Throws unless the response is a success.
+  HttpResponse expect(const HttpRequest& request);
+
+  /// These retry.
   std::string get(const std::string& url);
   uint64_t content_length(const std::string& url);
 
@@ -39,19 +78,31 @@ class Http {
   static void close_session(void* session);
   using Session = Handle<void, close_session>;
 
-  /// Returns the content length, or -1. Without a sink, asks for the headers alone.
-  int64_t request(const std::string& url, const Sink* sink);
   Session take_session();
   std::string with_login(const std::string& url);
 
   bool offline_;
   std::atomic<uint64_t> downloaded_ = 0;
+  std::atomic<uint64_t> uploaded_ = 0;
   std::mutex mutex_;
   std::vector<Session> idle_;
   Strings logins_;
 };
 
-/// Calls `attempt` again, after a growing pause, while it throws a transient HttpError.
-void with_retries(const std::function<void()>& attempt);
+/// Pauses before the attempt after number `tried`: for as long as the server asked, or else for a
+/// time that grows. Returns false instead if another attempt is pointless.
+bool pause_for_retry(const HttpError& error, int tried);
+
+/// Calls `attempt` again while it throws a transient HttpError.
+template <typename Attempt>
+auto with_retries(const Attempt& attempt) {
+  for (int tried = 1;; ++tried) {
+    try {
+      return attempt();
+    } catch (const HttpError& error) {
+      if (!pause_for_retry(error, tried)) throw;
+    }
+  }
+}
 
 }  // namespace cudaimg

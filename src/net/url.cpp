@@ -40,11 +40,37 @@ std::string file_url(const fs::path& path) {
   return "file:///" + url_escape_path(path);
 }
 
+std::string without_secrets(const std::string& url) {
+  return without_credentials(url.substr(0, url.find_first_of("?#")));
+}
+
+bool url_is_loopback(const std::string& url) {
+  return !match(lowercase(part(url, CURLUPART_HOST, 0)), R"(localhost|127(\.\d+){3}|\[::1\])")
+              .empty();
+}
+
+std::string url_resolve(const std::string& base, const std::string& reference) {
+  const Handle<CURLU, curl_url_cleanup> url(curl_url());
+  char* text = nullptr;
+  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
+      curl_url_set(url.get(), CURLUPART_URL, reference.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
+    throw Error("the server gave an address that is not a URL");
+  }
+  return Handle<char, curl_free>(text).get();
+}
+
+std::string url_escape(const std::string& text) {
+  return Handle<char, curl_free>(curl_easy_escape(nullptr, text.c_str(), 0)).get();
+}
+
+std::string url_with(const std::string& url, const std::string& name, const std::string& value) {
+  return url + (url.find('?') == std::string::npos ? "?" : "&") + name + "=" + url_escape(value);
+}
+
 std::string url_escape_path(const std::string& path) {
   Strings parts = split(path, "/");
-  for (std::string& name : parts) {
-    name = Handle<char, curl_free>(curl_easy_escape(nullptr, name.c_str(), 0)).get();
-  }
+  for (std::string& name : parts) name = url_escape(name);
   return join(parts, "/");
 }
 

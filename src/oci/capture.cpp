@@ -4,7 +4,6 @@
 #include <sys/xattr.h>
 
 #include <array>
-#include <set>
 
 namespace cudaimg {
 namespace {
@@ -20,69 +19,99 @@ std::map<std::string, std::string> capabilities_of(const File& file) {
   return {{kName, value}};
 }
 
-class Capture {
- public:
-  Capture(const std::function<Owner(const struct stat&)>& owner_of, LayerWriter& layer)
-      : owner_of_(owner_of), layer_(layer) {}
-
-  void add_children(const fs::path& directory, const std::string& prefix) {
-    std::set<std::string> names;
-    for (const auto& child : fs::directory_iterator(directory)) {
-      names.insert(child.path().filename());
-    }
-    for (const std::string& name : names) add(directory / name, prefix + name);
-  }
-
- private:
-  void add(const fs::path& source, const std::string& path) {
-    struct stat status {};
-    if (lstat(source.c_str(), &status) != 0) throw_errno("examine", source.native());
-    Entry entry{.path = path, .mode = status.st_mode & 07777U, .owner = owner_of_(status)};
-    if (S_ISREG(status.st_mode)) return add_file(source, status, entry);
-    if (S_ISDIR(status.st_mode)) {
-      entry.type = EntryType::directory;
-      layer_.add(entry);
-      fs::permissions(source, fs::perms::owner_all, fs::perm_options::add);
-      add_children(source, path + "/");
-    } else if (S_ISLNK(status.st_mode)) {
-      entry.type = EntryType::symlink;
-      entry.target = fs::read_symlink(source);
-      layer_.add(entry);
-    } else if (S_ISFIFO(status.st_mode)) {
-      entry.type = EntryType::fifo;
-      layer_.add(entry);
-    }
-  }
-
-  void add_file(const fs::path& source, const struct stat& status, Entry entry) {
-    if (status.st_nlink > 1) {
-      const auto [first, is_new] = linked_.try_emplace(status.st_ino, entry);
-      if (!is_new) {
-        entry.type = EntryType::hard_link;
-        entry.target = first->second.path;
-        entry.mode = first->second.mode;
-        return layer_.add(entry);
-      }
-    }
-    if ((status.st_mode & S_IRUSR) == 0) {
-      fs::permissions(source, fs::perms::owner_read, fs::perm_options::add);
-    }
-    const File file = File::open(source);
-    entry.size = file.size();
-    entry.xattrs = capabilities_of(file);
-    layer_.add(entry, [&](const Sink& sink) { file.stream(sink); });
-  }
-
-  const std::function<Owner(const struct stat&)>& owner_of_;
-  LayerWriter& layer_;
-  std::map<ino_t, Entry> linked_;
-};
+/// Nothing for what a layer does not hold: devices and sockets.
+std::optional<EntryType> type_of(mode_t mode) {
+  if (S_ISREG(mode)) return EntryType::file;
+  if (S_ISDIR(mode)) return EntryType::directory;
+  if (S_ISLNK(mode)) return EntryType::symlink;
+  if (S_ISFIFO(mode)) return EntryType::fifo;
+  return std::nullopt;
+}
 
 }  // namespace
 
-void capture_tree(const fs::path& directory,
-                  const std::function<Owner(const struct stat&)>& owner_of, LayerWriter& layer) {
-  Capture(owner_of, layer).add_children(directory, "");
+ChangeCapture::ChangeCapture(fs::path directory, OwnerOf owner_of)
+    : directory_(std::move(directory)), owner_of_(std::move(owner_of)) {
+  scan("", before_);
+}
+
+void ChangeCapture::scan(const std::string& directory, Tree& tree) const {
+  for (const fs::directory_entry& child : fs::directory_iterator(directory_ / directory)) {
+    struct stat status {};
+    if (lstat(child.path().c_str(), &status) != 0) throw_errno("examine", child.path().native());
+    const auto type = type_of(status.st_mode);
+    if (!type) continue;
+    const Entry entry{.path = directory / child.path().filename(),
+                      .type = *type,
+                      .mode = status.st_mode & 07777U,
+                      .size = *type == EntryType::file ? static_cast<uint64_t>(status.st_size) : 0,
+                      .target = *type == EntryType::symlink ? fs::read_symlink(child) : "",
+                      .owner = owner_of_(status)};
+    tree.emplace(
+        entry.path,
+        State{entry, status.st_ino, status.st_nlink, {status.st_mtime, status.st_mtim.tv_nsec}});
+    if (*type != EntryType::directory) continue;
+    if ((entry.mode & S_IRWXU) != S_IRWXU)
+      fs::permissions(child, fs::perms::owner_all, fs::perm_options::add);
+    scan(entry.path, tree);
+  }
+}
+
+bool ChangeCapture::changed(const State& now) const {
+  const auto found = before_.find(now.entry.path);
+  if (found == before_.end()) return true;
+  const State& old = found->second;
+  const auto visible = [](const Entry& entry) {
+    return std::tie(entry.type, entry.mode, entry.size, entry.target, entry.owner);
+  };
+  return visible(old.entry) != visible(now.entry) ||
+         (now.entry.type == EntryType::file &&
+          (old.inode != now.inode || old.modified != now.modified));
+}
+
+void ChangeCapture::write(const State& state, std::map<ino_t, Entry>& linked,
+                          LayerWriter& layer) const {
+  Entry entry = state.entry;
+  if (entry.type != EntryType::file) return layer.add(entry);
+  if (state.links > 1) {
+    if (const auto [first, is_new] = linked.try_emplace(state.inode, entry); !is_new) {
+      entry.type = EntryType::hard_link;
+      entry.target = first->second.path;
+      entry.size = 0;
+      return layer.add(entry);
+    }
+  }
+  const fs::path source = directory_ / entry.path;
+  if ((entry.mode & S_IRUSR) == 0)
+    fs::permissions(source, fs::perms::owner_read, fs::perm_options::add);
+  const File file = File::open(source);
+  entry.xattrs = capabilities_of(file);
+  layer.add(entry, [&](const Sink& sink) { file.stream(sink); });
+}
+
+void ChangeCapture::write_changes(LayerWriter& layer) const {
+  Tree now;
+  scan("", now);
+  const auto add_parents = [&](const std::string& path) {
+    for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+      layer.add(now.at(path.substr(0, end)).entry);
+    }
+  };
+  for (const auto& [path, state] : before_) {
+    const auto parent = now.find(parent_of(path));
+    const bool parent_stays =
+        parent_of(path).empty() ||
+        (parent != now.end() && parent->second.entry.type == EntryType::directory);
+    if (now.contains(path) || !parent_stays) continue;
+    add_parents(path);
+    layer.add_whiteout(path);
+  }
+  std::map<ino_t, Entry> linked;
+  for (const auto& [path, state] : now) {
+    if (!changed(state)) continue;
+    add_parents(path);
+    write(state, linked, layer);
+  }
 }
 
 }  // namespace cudaimg

@@ -6,9 +6,35 @@
 
 namespace cudaimg {
 
-/// Adds everything under `directory` to `layer`, sorted by name. `owner_of` gives each file's
-/// owner in the image.
-void capture_tree(const fs::path& directory,
-                  const std::function<Owner(const struct stat&)>& owner_of, LayerWriter& layer);
+/// Turns what changes in a directory into a layer.
+class ChangeCapture {
+ public:
+  /// Gives a file's owner in the image.
+  using OwnerOf = std::function<Owner(const struct stat&)>;
+
+  /// Notes the directory's present state.
+  ChangeCapture(fs::path directory, OwnerOf owner_of);
+
+  /// Adds what is new or different, and whiteouts for what is gone, sorted by name.
+  void write_changes(LayerWriter& layer) const;
+
+ private:
+  /// A write shows in the time, and a replacement in the inode.
+  struct State {
+    Entry entry;
+    ino_t inode;
+    nlink_t links;
+    std::pair<time_t, long> modified;
+  };
+  using Tree = std::map<std::string, State>;
+
+  void scan(const std::string& directory, Tree& tree) const;
+  bool changed(const State& now) const;
+  void write(const State& state, std::map<ino_t, Entry>& linked, LayerWriter& layer) const;
+
+  fs::path directory_;
+  OwnerOf owner_of_;
+  Tree before_;
+};
 
 }  // namespace cudaimg

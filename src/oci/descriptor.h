@@ -27,8 +27,8 @@ inline std::string annotation(const Json& descriptor, const char* key) {
   return optional_field<std::string>(optional_field<Json>(descriptor, "annotations"), key);
 }
 
-inline Json read_json(const Blob& blob, const BlobDirectory& blobs) {
-  return Json::parse(read_file(blobs.checked_path(blob)));
+inline Json::array_t manifests_of(const Json& index) {
+  return optional_field<Json::array_t>(index, "manifests");
 }
 
 }  // namespace cudaimg

@@ -10,7 +10,6 @@ namespace cudaimg {
 namespace {
 
 constexpr const char* kLayerName = "dev.cudaimg.layer";
-constexpr const char* kCreated = "1980-01-02T00:00:00Z";  // kFileTime
 
 template <typename T>
 void set_or_erase(Json& object, const char* key, const T& value) {
@@ -38,10 +37,10 @@ Json config_of(const Image& image) {
   for (const Layer& layer : image.layers) {
     diff_ids.push_back(layer.diff_id.str());
     if (described-- > 0) continue;
-    history.push_back({{"created", kCreated}, {"created_by", "cudaimg: " + layer.name}});
+    history.push_back({{"created", kImageTime}, {"created_by", "cudaimg: " + layer.name}});
   }
   return {{"architecture", "amd64"}, {"os", "linux"},
-          {"created", kCreated},     {"config", run},
+          {"created", kImageTime},   {"config", run},
           {"history", history},      {"rootfs", {{"type", "layers"}, {"diff_ids", diff_ids}}}};
 }
 
@@ -56,10 +55,10 @@ RunConfig run_config_of(const Json& run) {
 
 std::string oci_layer_type(const std::string& type) {
   if (type == "application/vnd.docker.image.rootfs.diff.tar.gzip") {
-    return std::string(kGzipLayerType);
+    return kTarLayerType + "+gzip";
   }
   if (type == "application/vnd.docker.image.rootfs.diff.tar") {
-    return "application/vnd.oci.image.layer.v1.tar";
+    return kTarLayerType;
   }
   return type;
 }
@@ -71,52 +70,61 @@ bool is_linux_amd64(const Json& platform) {
 
 }  // namespace
 
-ImageDocuments serialize(const Image& image) {
+StoredImage serialize(Image image) {
   const std::string config = config_of(image).dump();
   Json layers = Json::array();
   for (const Layer& layer : image.layers) {
     layers.push_back(to_descriptor(layer.media_type, layer.blob));
     if (!layer.name.empty()) layers.back()["annotations"][kLayerName] = layer.name;
   }
-  const Json manifest = {{"schemaVersion", 2},
-                         {"mediaType", kManifestType},
-                         {"config", to_descriptor("application/vnd.oci.image.config.v1+json",
-                                                  {Digest::of(config), config.size()})},
-                         {"layers", layers}};
-  return {manifest.dump(), config};
+  const Json manifest = {
+      {"schemaVersion", 2},
+      {"mediaType", kManifestType},
+      {"config", to_descriptor("application/vnd.oci.image.config.v1+json", Blob::of(config))},
+      {"layers", layers}};
+  return {std::move(image), manifest.dump(), config};
 }
 
-Image parse_image(const Blob& manifest, const BlobDirectory& blobs) {
-  const Json document = read_json(manifest, blobs);
+std::string manifest_type(const std::string& manifest) {
+  const Json document = Json::parse(manifest);
+  return document.value("mediaType",
+                        std::string(document.contains("manifests") ? kIndexType : kManifestType));
+}
+
+Image image_of(const std::string& config, std::vector<Layer> layers) {
+  const Json document = Json::parse(config);
+  if (!is_linux_amd64(document)) {
+    throw InvalidInput(fmt::format("it is for {}/{}, not linux/amd64", document.value("os", "?"),
+                                   document.value("architecture", "?")));
+  }
+  const Json& diff_ids = document.at("rootfs").at("diff_ids");
+  if (diff_ids.size() != layers.size()) {
+    throw Error("its manifest and config list different layers", {}, Exit::faulty_image);
+  }
+  for (size_t i = 0; i < layers.size(); ++i)
+    layers[i].diff_id = Digest::parse(diff_ids[i].get<std::string>());
+  return {std::move(layers), run_config_of(optional_field<Json>(document, "config")), config};
+}
+
+StoredImage parse_image(const std::string& manifest, const BlobSource& blobs,
+                        const std::function<std::string(const Blob&)>& read_manifest) {
+  const Json document = Json::parse(manifest);
   if (document.contains("manifests")) {
     for (const Json& member : document.at("manifests")) {
       if (is_linux_amd64(optional_field<Json>(member, "platform"))) {
-        return parse_image(blob_of(member), blobs);
+        return parse_image(read_manifest(blob_of(member)), blobs, read_manifest);
       }
     }
     throw InvalidInput("it has no image for linux/amd64");
   }
-  const Json config = read_json(blob_of(document.at("config")), blobs);
-  if (!is_linux_amd64(config)) {
-    throw InvalidInput(fmt::format("it is for {}/{}, not linux/amd64", config.value("os", "?"),
-                                   config.value("architecture", "?")));
-  }
-  Image image{.layers = {},
-              .run = run_config_of(optional_field<Json>(config, "config")),
-              .inherited_config = config.dump()};
-  const Json& diff_ids = config.at("rootfs").at("diff_ids");
-  if (diff_ids.size() != document.at("layers").size()) {
-    throw Error("its manifest and config list different layers", {}, Exit::faulty_image);
-  }
+  if (!document.contains("layers")) throw InvalidInput("its manifest is in an obsolete format");
+  std::vector<Layer> layers;
   for (const Json& layer : document.at("layers")) {
-    image.layers.push_back(
-        {.blob = blob_of(layer),
-         .diff_id = Digest::parse(diff_ids.at(image.layers.size()).get<std::string>()),
-         .name = annotation(layer, kLayerName),
-         .media_type = oci_layer_type(layer.at("mediaType").get<std::string>()),
-         .stored_in = blobs.directory()});
+    layers.push_back({blob_of(layer), blob_of(layer).digest, annotation(layer, kLayerName),
+                      oci_layer_type(layer.at("mediaType").get<std::string>()), blobs});
   }
-  return image;
+  const std::string config = blobs.read(blob_of(document.at("config")));
+  return {image_of(config, std::move(layers)), manifest, config};
 }
 
 }  // namespace cudaimg

@@ -10,22 +10,40 @@ namespace cudaimg {
 
 using Annotations = std::map<std::string, std::string>;
 
-inline constexpr std::string_view kGzipLayerType = "application/vnd.oci.image.layer.v1.tar+gzip";
+/// kFileTime, as a date.
+inline constexpr const char* kImageTime = "1980-01-02T00:00:00Z";
+
+inline const std::string kTarLayerType = "application/vnd.oci.image.layer.v1.tar";
 inline constexpr std::string_view kManifestType = "application/vnd.oci.image.manifest.v1+json";
 inline constexpr std::string_view kIndexType = "application/vnd.oci.image.index.v1+json";
 
+/// Where an image's blobs can be had.
+struct BlobSource {
+  /// A local file with the blob, checked against its digest. It may be downloaded first.
+  std::function<fs::path(const Blob&)> file;
+  /// "HOST/NAME" of a registry's repository that has them; empty if they are local.
+  std::string repository = {};
+
+  static BlobSource in(const BlobDirectory& blobs) {
+    return {[blobs](const Blob& blob) { return blobs.checked_path(blob); }};
+  }
+  std::string read(const Blob& blob) const { return blob.size == 0 ? "" : read_file(file(blob)); }
+};
+
 struct Layer {
+  /// The name of the one layer of cudaimg's that may delete files.
+  static constexpr const char* kOsPackages = "OS packages";
+
   Blob blob;
   Digest diff_id;
-  /// Set for the layers that cudaimg made. These only add files, and list every parent directory,
-  /// so each can be unpacked on its own.
+  /// Set for the layers that cudaimg made.
   std::string name;
-  std::string media_type = std::string(kGzipLayerType);
-  /// The directory that holds the blob.
-  fs::path stored_in = {};
+  std::string media_type;
+  BlobSource source;
 
-  /// The blob's file, checked against its digest.
-  fs::path file() const { return BlobDirectory(stored_in).checked_path(blob); }
+  fs::path file() const { return source.file(blob); }
+  /// Whether it only adds files, and lists every parent directory, so it can be unpacked alone.
+  bool stands_alone() const { return !name.empty() && name != kOsPackages; }
 };
 
 /// How a container of the image starts.
@@ -47,15 +65,27 @@ struct Image {
   std::string inherited_config = "{}";
 };
 
-struct ImageDocuments {
+/// An image with the exact bytes of its manifest and config.
+struct StoredImage {
+  Image image;
   std::string manifest;
   std::string config;
+
+  Digest digest() const { return Digest::of(manifest); }
 };
 
-/// The image's manifest and config. Equal images give equal bytes.
-ImageDocuments serialize(const Image& image);
+/// Equal images give equal bytes.
+StoredImage serialize(Image image);
 
-/// Reads an image in OCI or Docker format whose blobs are in `blobs`.
-Image parse_image(const Blob& manifest, const BlobDirectory& blobs);
+/// The media type of a manifest or index.
+std::string manifest_type(const std::string& manifest);
+
+/// Reads a manifest in OCI or Docker format. From an index it takes the linux/amd64 image, whose
+/// manifest it asks of `read_manifest`.
+StoredImage parse_image(const std::string& manifest, const BlobSource& blobs,
+                        const std::function<std::string(const Blob&)>& read_manifest);
+
+/// An image from its config and its layers' blobs and media types. Fills in their diff IDs.
+Image image_of(const std::string& config, std::vector<Layer> layers);
 
 }  // namespace cudaimg

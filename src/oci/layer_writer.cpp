@@ -12,11 +12,13 @@ constexpr uint64_t kSpliceFrom = 32 << 10;
 
 }  // namespace
 
-LayerWriter::LayerWriter(const BlobDirectory& blobs, size_t threads)
-    : directory_(blobs.directory()),
+LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads)
+    : blobs_(blobs),
+      compression_(compression),
       blob_(blobs),
-      gzip_([this](Bytes bytes) { blob_.write(bytes); },
-            [this](Bytes bytes) { diff_id_.update(bytes); }, threads) {}
+      compressor_(Compressor::create(
+          compression, [this](Bytes bytes) { blob_.write(bytes); },
+          [this](Bytes bytes) { diff_id_.update(bytes); }, threads)) {}
 
 bool LayerWriter::begin(const Entry& entry) {
   if (const auto taken = written_.find(entry.path); taken != written_.end()) {
@@ -25,14 +27,14 @@ bool LayerWriter::begin(const Entry& entry) {
     }
     throw Error(fmt::format("`/{}` would be both a file and a directory", entry.path));
   }
-  if (name_of(entry.path).starts_with(".wh.")) {
+  if (name_of(entry.path).starts_with(kWhiteout)) {
     throw Error(fmt::format("an image cannot hold `/{}`: such a name deletes files", entry.path));
   }
   if (const std::string parent = parent_of(entry.path); !parent.empty()) {
     begin({.path = parent, .type = EntryType::directory, .mode = 0755});
   }
   written_.emplace(entry.path, entry.type);
-  gzip_.write(tar_header(entry));
+  compressor_->write(tar_header(entry));
   return true;
 }
 
@@ -42,11 +44,11 @@ void LayerWriter::add(const Entry& entry, const Content& content) {
   if (content) {
     content([&](Bytes bytes) {
       size += bytes.size();
-      gzip_.write(bytes);
+      compressor_->write(bytes);
     });
   }
   if (size != entry.size) throw Error(fmt::format("`/{}` changed while being read", entry.path));
-  gzip_.write(tar_padding(size));
+  compressor_->write(tar_padding(size));
 }
 
 void LayerWriter::add_file(const std::string& path, Bytes content, uint32_t mode) {
@@ -61,15 +63,23 @@ void LayerWriter::add_zipped(const std::string& path, uint32_t mode, const ZipRe
     return add(entry, [&](const Sink& sink) { zip.stream(member, sink); });
   }
   if (!begin(entry)) return;
-  member.check(gzip_.splice(zip.raw(member), entry.size));
-  gzip_.write(tar_padding(entry.size));
+  member.check(compressor_->splice(zip.raw(member), entry.size));
+  compressor_->write(tar_padding(entry.size));
+}
+
+void LayerWriter::add_whiteout(const std::string& path) {
+  compressor_->write(
+      tar_file(fs::path(parent_of(path)) / (std::string(kWhiteout) + name_of(path)), {}));
 }
 
 Layer LayerWriter::finish() {
-  gzip_.write(tar_end());
-  gzip_.finish();
-  return {
-      .blob = blob_.commit(), .diff_id = diff_id_.finish(), .name = {}, .stored_in = directory_};
+  compressor_->write(tar_end());
+  compressor_->finish();
+  return {.blob = blob_.commit(),
+          .diff_id = diff_id_.finish(),
+          .name = {},
+          .media_type = layer_type(compression_),
+          .source = BlobSource::in(blobs_)};
 }
 
 }  // namespace cudaimg

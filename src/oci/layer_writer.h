@@ -2,20 +2,24 @@
 
 #include <unordered_map>
 
+#include "archive/compressor.h"
 #include "archive/entry.h"
-#include "archive/gzip_writer.h"
 #include "archive/zip.h"
 #include "oci/image.h"
 
 namespace cudaimg {
 
-/// Writes a tar+gzip layer straight into a blob directory, hashing it both ways in one pass.
+inline std::string layer_type(Compression compression) {
+  return kTarLayerType + (compression == Compression::zstd ? "+zstd" : "+gzip");
+}
+
+/// Writes a layer straight into a blob directory, hashing it both ways in one pass.
 ///
 /// Missing parents are written first, with mode 755 and owner root. A path is written once: the
 /// first entry for it wins.
 class LayerWriter {
  public:
-  LayerWriter(const BlobDirectory& blobs, size_t threads);
+  LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads);
   LayerWriter(const LayerWriter&) = delete;
   LayerWriter& operator=(const LayerWriter&) = delete;
 
@@ -28,16 +32,20 @@ class LayerWriter {
   void add_zipped(const std::string& path, uint32_t mode, const ZipReader& zip,
                   const ZipEntry& member);
 
+  /// Deletes `path` from the lower layers. Its parent must have been added.
+  void add_whiteout(const std::string& path);
+
   [[nodiscard]] Layer finish();
 
  private:
   /// Writes the header, unless the path is taken.
   bool begin(const Entry& entry);
 
-  fs::path directory_;
+  BlobDirectory blobs_;
+  Compression compression_;
   BlobWriter blob_;
   Sha256 diff_id_;
-  GzipWriter gzip_;
+  std::unique_ptr<Compressor> compressor_;
   std::unordered_map<std::string, EntryType> written_;
 };
 

@@ -20,27 +20,19 @@ Json read_index(const LayoutReference& reference) {
   return Json::parse(read_file(reference.directory / "index.json"));
 }
 
-Json::array_t manifests_of(const Json& index) {
-  return optional_field<Json::array_t>(index, "manifests");
+std::string or_latest(const std::string& tag) {
+  return tag.empty() ? "latest" : tag;
 }
 
-std::string tag_of(const LayoutReference& reference) {
-  return reference.tag.empty() ? "latest" : reference.tag;
-}
-
-Blob find_manifest(const LayoutReference& reference) {
-  if (!fs::exists(reference.directory / "index.json")) {
-    throw InvalidInput(fmt::format("there is no OCI layout at `{}`", reference.directory.string()));
-  }
-  const Json::array_t manifests = manifests_of(read_index(reference));
-  if (reference.tag.empty() && manifests.size() == 1) return blob_of(manifests[0]);
+Blob find_manifest(const Json::array_t& manifests, const std::string& tag) {
+  if (tag.empty() && manifests.size() == 1) return blob_of(manifests[0]);
   Strings tags;
   for (const Json& manifest : manifests) {
     tags.push_back(annotation(manifest, kTag));
-    if (tags.back() == tag_of(reference)) return blob_of(manifest);
+    if (tags.back() == or_latest(tag)) return blob_of(manifest);
   }
-  throw InvalidInput(fmt::format("it has no tag `{}`", tag_of(reference)),
-                     suggest(tag_of(reference), tags));
+  throw InvalidInput(fmt::format("it has no tag `{}`", or_latest(tag)),
+                     suggest(or_latest(tag), tags));
 }
 
 /// Adds the blobs that an index or manifest leads to. Returns false if some cannot be followed.
@@ -53,7 +45,9 @@ bool collect_blobs(const Json& document, const BlobDirectory& blobs, std::set<Di
   for (const Json& member : manifests_of(document)) {
     const Blob blob = blob_of(member);
     if (!found.insert(blob.digest).second) continue;
-    if (!blobs.has(blob) || !collect_blobs(read_json(blob, blobs), blobs, found)) complete = false;
+    if (!blobs.has(blob) ||
+        !collect_blobs(Json::parse(read_file(blobs.path(blob.digest))), blobs, found))
+      complete = false;
   }
   return complete;
 }
@@ -68,46 +62,12 @@ void remove_unused_blobs(const Json& old_index, const Json& new_index, const Blo
   }
 }
 
-void add_image(const LayoutReference& reference, const Image& image) {
-  fs::create_directories(reference.directory);
-  const File guard = File::open(reference.directory);
-  flock(guard.fd(), LOCK_EX);  // Some network file systems have no locks. One writer needs none.
-  check_layout_writable(reference);
-  write_file(reference.directory / "oci-layout", R"({"imageLayoutVersion":"1.0.0"})");
-
-  const BlobDirectory blobs = blobs_of(reference);
-  fs::create_directories(blobs.directory());
-  for (const Layer& layer : image.layers) {
-    if (!blobs.has(layer.blob)) blobs.add(layer.blob, layer.file());
-  }
-  const ImageDocuments documents = serialize(image);
-  blobs.add(documents.config);
-  Json descriptor = to_descriptor(kManifestType, blobs.add(documents.manifest));
-  descriptor["annotations"][kTag] = tag_of(reference);
-
-  const fs::path index_path = reference.directory / "index.json";
-  const Json old_index = fs::exists(index_path)
-                             ? read_index(reference)
-                             : Json{{"schemaVersion", 2}, {"mediaType", kIndexType}};
-  Json::array_t manifests = manifests_of(old_index);
-  std::erase_if(manifests,
-                [&](const Json& other) { return annotation(other, kTag) == tag_of(reference); });
-  manifests.push_back(descriptor);
-  Json index = old_index;
-  index["manifests"] = manifests;
-  write_file(index_path, index.dump());
-  remove_unused_blobs(old_index, index, blobs);
-}
-
 }  // namespace
 
 LayoutReference LayoutReference::parse(std::string_view text) {
-  const auto [transport, rest] = cut(text, ':');
-  const auto [directory, tag] = cut(rest, ':');
-  if (transport != "oci" || directory.empty()) {
-    throw InvalidInput(fmt::format("`{}` does not name an OCI layout", text),
-                       "write it as oci:DIR or oci:DIR:TAG");
-  }
+  const auto [directory, tag] = cut(text, ':');
+  if (directory.empty())
+    throw InvalidInput("`oci:` names no directory", "write oci:DIR or oci:DIR:TAG");
   if (!tag.empty() && match(tag, "[A-Za-z0-9]+(([-._:@+/]|--)[A-Za-z0-9]+)*").empty()) {
     throw InvalidInput(fmt::format("`{}` is not a valid tag", tag));
   }
@@ -118,11 +78,25 @@ std::string LayoutReference::str() const {
   return "oci:" + directory.string() + (tag.empty() ? "" : ":" + tag);
 }
 
+StoredImage read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs) {
+  const auto read = [&](const Blob& blob) { return blobs.read(blob); };
+  return parse_image(read(find_manifest(manifests_of(Json::parse(index)), tag)), blobs, read);
+}
+
+std::string tagged_index(const StoredImage& stored, const std::string& tag) {
+  Json descriptor = to_descriptor(manifest_type(stored.manifest), Blob::of(stored.manifest));
+  descriptor["annotations"][kTag] = or_latest(tag);
+  return Json{
+      {"schemaVersion", 2}, {"mediaType", kIndexType}, {"manifests", Json::array({descriptor})}}
+      .dump();
+}
+
 StoredImage read_layout(const LayoutReference& reference) {
-  return with_context(fmt::format("cannot read the image `{}`", reference.str()), [&] {
-    const Blob manifest = find_manifest(reference);
-    return StoredImage{manifest.digest, parse_image(manifest, blobs_of(reference))};
-  });
+  const fs::path index = reference.directory / "index.json";
+  if (!fs::exists(index)) {
+    throw InvalidInput(fmt::format("there is no OCI layout at `{}`", reference.directory.string()));
+  }
+  return read_tagged(read_file(index), reference.tag, BlobSource::in(blobs_of(reference)));
 }
 
 void check_layout_writable(const LayoutReference& reference) {
@@ -133,9 +107,34 @@ void check_layout_writable(const LayoutReference& reference) {
                      "choose another place with -o");
 }
 
-void write_layout(const LayoutReference& reference, const Image& image) {
-  with_context(fmt::format("cannot write the image `{}`", reference.str()),
-               [&] { add_image(reference, image); });
+void write_layout(const LayoutReference& reference, const StoredImage& stored) {
+  fs::create_directories(reference.directory);
+  const File guard = File::open(reference.directory);
+  flock(guard.fd(), LOCK_EX);  // Some network file systems have no locks. One writer needs none.
+  check_layout_writable(reference);
+  write_file(reference.directory / "oci-layout", kLayoutMarker);
+
+  const BlobDirectory blobs = blobs_of(reference);
+  fs::create_directories(blobs.directory());
+  for (const Layer& layer : stored.image.layers) {
+    if (!blobs.has(layer.blob)) blobs.add(layer.blob, layer.file());
+  }
+  blobs.add(stored.config);
+  blobs.add(stored.manifest);
+
+  const fs::path index_path = reference.directory / "index.json";
+  const Json old_index = fs::exists(index_path)
+                             ? read_index(reference)
+                             : Json{{"schemaVersion", 2}, {"mediaType", kIndexType}};
+  Json::array_t manifests = manifests_of(old_index);
+  std::erase_if(manifests, [&](const Json& other) {
+    return annotation(other, kTag) == or_latest(reference.tag);
+  });
+  manifests.push_back(Json::parse(tagged_index(stored, reference.tag)).at("manifests").at(0));
+  Json index = old_index;
+  index["manifests"] = manifests;
+  write_file(index_path, index.dump());
+  remove_unused_blobs(old_index, index, blobs);
 }
 
 }  // namespace cudaimg

@@ -9,24 +9,27 @@ struct LayoutReference {
   fs::path directory;
   std::string tag;  ///< May be empty.
 
-  /// Throws InvalidInput for any other kind of reference.
+  /// From "DIR" or "DIR:TAG".
   static LayoutReference parse(std::string_view text);
   std::string str() const;
 };
 
-struct StoredImage {
-  Digest digest;
-  Image image;
-};
-
 /// Without a tag, reads the only image, or else `latest`.
 StoredImage read_layout(const LayoutReference& reference);
+
+/// Picks the image with `tag`, by that same rule, from an index.json whose blobs are in `blobs`.
+StoredImage read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs);
+
+/// An index.json that lists one image.
+std::string tagged_index(const StoredImage& stored, const std::string& tag);
+
+inline constexpr Bytes kLayoutMarker = R"({"imageLayoutVersion":"1.0.0"})";
 
 /// Throws unless the directory is a layout, empty or absent.
 void check_layout_writable(const LayoutReference& reference);
 
 /// Adds the image and moves the tag (default `latest`) to it, last. Other tags stay, and the blobs
 /// that only the tag's previous image used are deleted.
-void write_layout(const LayoutReference& reference, const Image& image);
+void write_layout(const LayoutReference& reference, const StoredImage& stored);
 
 }  // namespace cudaimg

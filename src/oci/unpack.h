@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <span>
 
 #include "archive/root.h"
@@ -11,15 +13,16 @@ namespace cudaimg {
 /// Some layers, applied lowest first to one directory.
 class UnpackedLayers {
  public:
-  /// Unpacks into `directory`, which is empty. Root keeps the files' owners; others cannot.
-  static UnpackedLayers into(const fs::path& directory, std::span<const Layer> layers);
+  /// Unpacks into `directory`, which is empty. Only root can keep the files' owners.
+  static UnpackedLayers into(const fs::path& directory, std::span<const Layer> layers,
+                             bool keep_owners = geteuid() == 0);
   /// Unpacks into the cache, unless that has been done. Do not write to the result.
   static UnpackedLayers cached(const Cache& cache, std::span<const Layer> layers);
 
   Root root() const { return Root(directory_ / "root"); }
 
-  /// The directories with the modes and owners that the layers gave them, whoever unpacked them.
-  std::map<std::string, Entry> directories() const;
+  /// The types, modes and owners that the layers gave their paths, whoever unpacked them.
+  std::map<std::string, Entry> entries() const;
 
  private:
   explicit UnpackedLayers(fs::path directory) : directory_(std::move(directory)) {}

@@ -1,7 +1,7 @@
 #include "python/pip_settings.h"
 
-#include "base/file.h"
 #include "base/ini.h"
+#include "base/process.h"
 
 namespace cudaimg {
 namespace {
@@ -10,10 +10,8 @@ namespace {
 std::vector<fs::path> configuration_files() {
   const std::string chosen = environment("PIP_CONFIG_FILE");
   if (chosen == "/dev/null") return {};
-  const fs::path home = environment("HOME");
-  const fs::path config_home = environment("XDG_CONFIG_HOME");
-  return {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home / ".pip/pip.conf",
-          (config_home.empty() ? home / ".config" : config_home) / "pip/pip.conf", chosen};
+  return {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home_directory() / ".pip/pip.conf",
+          config_home() / "pip/pip.conf", chosen};
 }
 
 }  // namespace
@@ -22,7 +20,6 @@ PipSettings PipSettings::of_host() {
   IniSection values;
   for (const char* section : {"global", "install"}) {
     for (const fs::path& file : configuration_files()) {
-      if (!file.is_absolute() && file != environment("PIP_CONFIG_FILE")) continue;
       std::error_code unreadable;
       if (!fs::is_regular_file(file, unreadable)) continue;
       auto sections = parse_ini(read_text(file), "=:");

@@ -6,11 +6,11 @@
 
 namespace cudaimg {
 
-void add_venv(const Interpreter& python, GeneratedFiles& files) {
+void add_venv(const Interpreter& python, bool inherit, GeneratedFiles& files) {
   const std::string versioned = python.versioned_name();
   files.file(kVenv + "/pyvenv.cfg",
-             fmt::format("home = {}\ninclude-system-site-packages = false\nversion = {}\n",
-                         parent_of(python.path), python.version.str()));
+             fmt::format("home = {}\ninclude-system-site-packages = {}\nversion = {}\n",
+                         parent_of(python.path), inherit, python.version.str()));
   files.link(kVenv + "/bin/python", python.path);
   files.link(kVenv + "/bin/python3", "python");
   files.link(kVenv + "/bin/" + versioned, "python");

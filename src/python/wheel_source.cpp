@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "net/url.h"
+#include "python/index_logins.h"
 #include "python/names.h"
 #include "python/pylock.h"
 
@@ -38,17 +39,6 @@ std::string links_page(const fs::path& directory, const WheelTarget& target, Wor
   return join(links, "\n");
 }
 
-[[noreturn]] void throw_uv_failure(const CommandResult& result) {
-  const std::string explanation = last_lines(result.err, 30);
-  const auto says = [&](const char* words) { return result.err.find(words) != std::string::npos; };
-  if (says("Failed to fetch") || says("error sending request")) {
-    throw Error("uv cannot reach a package index:" + explanation);
-  }
-  throw InvalidInput(
-      "uv cannot resolve the Python packages:" + explanation,
-      says("source distributions") || says("no usable wheels") ? kWheelsOnlyHint : "");
-}
-
 }  // namespace
 
 WheelSource::WheelSource(const PipRequest& request, fs::path directory, WheelTarget target,
@@ -56,23 +46,38 @@ WheelSource::WheelSource(const PipRequest& request, fs::path directory, WheelTar
     : request_(request),
       directory_(std::move(directory)),
       target_(std::move(target)),
-      workspace_(workspace) {
-  Strings addresses = request.indexes;
-  for (const std::string& line : flatten_requirements(request, directory_)) {
-    if (!match(line, "(-i|--index-url|--extra-index-url|--no-index|-f|--find-links).*").empty()) {
+      workspace_(workspace),
+      lines_(flatten_requirements(request, directory_)) {
+  for (const std::string& line : lines_) {
+    if (line.starts_with('-') &&
+        !match(line, "(-i|--index-url|--extra-index-url|--no-index|-f|--find-links).*").empty()) {
       option_lines_.push_back(line);
     }
-    const size_t scheme = line.find("http");
-    if (scheme != std::string::npos) addresses.push_back(split(line.substr(scheme), " ").front());
   }
-  for (const Strings& more : {request.find_links, pip_.extra_index_urls, pip_.find_links}) {
-    addresses.insert(addresses.end(), more.begin(), more.end());
+  for (const Strings& urls :
+       {request.indexes, request.find_links, urls_in(lines_), uv_index_urls(directory_),
+        pip_.extra_index_urls, pip_.find_links, Strings{pip_.index_url}}) {
+    for (const std::string& url : urls) workspace_.http().add_login(url);
   }
-  addresses.push_back(pip_.index_url);
-  for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) {
-    for (const std::string& url : split(environment(name), " ")) addresses.push_back(url);
+}
+
+void WheelSource::throw_failure(const CommandResult& result) const {
+  const auto says = [&](const std::string& words) {
+    return result.err.find(words) != std::string::npos;
+  };
+  for (const Located<std::string>& line : request_.lines) {
+    if (says("parse requirement in `-`") && says(" " + line.value + "\n")) {
+      throw LocatedError(line.where, fmt::format("`{}` is not a requirement", line.value),
+                         "write it as in requirements.txt, such as numpy==2.3.1");
+    }
   }
-  for (const std::string& url : addresses) workspace_.http().add_login(url);
+  // A long derivation ends with its conclusion.
+  const std::string explanation = last_lines(result.err, 12);
+  if (says("Failed to fetch") || says("error sending request"))
+    throw Error("uv cannot reach a package index:" + explanation);
+  throw InvalidInput(
+      "uv cannot resolve the Python packages:" + explanation,
+      says("source distributions") || says("no usable wheels") ? kWheelsOnlyHint : "");
 }
 
 Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) const {
@@ -81,14 +86,28 @@ Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) c
     throw Error("uv, which resolves Python packages, is neither beside cudaimg nor on PATH",
                 "install it, for example with `pipx install uv`");
   }
-  Strings arguments = {*uv, "pip", "compile", "-", "--quiet", "--color=never", "--no-sources",
-                       "--only-binary=:all:", "--python-version=" + target_.python.str(),
+  Strings arguments = {*uv,
+                       "pip",
+                       "compile",
+                       "-",
+                       "--no-progress",
+                       "--color=never",
+                       "--no-sources",
+                       "--only-binary=:all:",
+                       "--python-version=" + target_.python.str(),
                        "--python-platform=" + uv_platform(target_.glibc),
-                       "--output-file=" + (scratch / "pylock.toml").string(),
-                       // uv splits this argument at spaces, so it is given as a URL.
-                       "--constraints=" + file_url(scratch / "constraints.txt")};
+                       "--output-file=" + (scratch / "pylock.toml").string()};
+  if (!query.constraints.empty()) {
+    write_file(scratch / "constraints.txt", join(query.constraints, "\n"));
+    // uv splits this argument at spaces, so it is given as a URL.
+    arguments.push_back("--constraints=" + file_url(scratch / "constraints.txt"));
+  }
   if (!query.dependencies) arguments.emplace_back("--no-deps");
-  if (workspace_.http().offline()) arguments.emplace_back("--offline");
+  if (workspace_.http().offline()) {
+    arguments.emplace_back("--offline");
+  } else if (refresh_) {
+    arguments.emplace_back("--refresh");
+  }
   if (pip_.no_index) arguments.emplace_back("--no-index");
   for (const Strings& links : {request_.find_links, pip_.find_links}) {
     for (std::string link : links) {
@@ -121,18 +140,19 @@ Environment WheelSource::uv_environment() const {
   return variables;
 }
 
-WheelPins WheelSource::resolve(const Query& query) const {
+WheelSource::Resolution WheelSource::resolve(const Query& query) const {
   const TempPath scratch = workspace_.cache().scratch();
-  write_file(scratch / "constraints.txt", join(query.constraints, "\n"));
   if (!query.keep.empty()) write_file(scratch / "pylock.toml", preferences_pylock(query.keep));
-  // Alone, a requirement still needs the lines that say where to look.
-  Strings lines = query.dependencies ? Strings() : option_lines_;
-  lines.insert(lines.end(), query.requirements.begin(), query.requirements.end());
+  Strings lines = query.requirements;
+  // A query that is not made of the request's lines still needs those that say where to look.
+  if (!request_.lines.empty() && std::ranges::count(lines, request_.lines[0].value) == 0) {
+    lines.insert(lines.end(), option_lines_.begin(), option_lines_.end());
+  }
   const CommandResult result = run_command({.arguments = uv_arguments(query, scratch.path()),
                                             .input = join(lines, "\n") + "\n",
                                             .extra_environment = uv_environment(),
                                             .directory = directory_});
-  if (result.status != 0) throw_uv_failure(result);
+  if (result.status != 0) throw_failure(result);
 
   const std::vector<OfferedWheel> wheels = read_pylock(scratch / "pylock.toml", target_);
   WheelPins pins;
@@ -141,7 +161,8 @@ WheelPins WheelSource::resolve(const Query& query) const {
     OfferedWheel wheel = wheels[i];
     if (const auto kept = query.keep.find(wheel.name); kept != query.keep.end()) {
       const Blob& known = kept->second.blob;
-      if (!wheel.digest && kept->second.source == wheel.url) wheel.digest = known.digest;
+      if (!wheel.digest && kept->second.source == without_secrets(wheel.url))
+        wheel.digest = known.digest;
       if (wheel.digest == known.digest) wheel.size = known.size;
     }
     WheelPin pin = with_context(fmt::format("cannot lock `{}`", wheel.name), [&] {
@@ -150,7 +171,41 @@ WheelPins WheelSource::resolve(const Query& query) const {
     const std::lock_guard lock(mutex);
     pins.emplace(wheel.name, std::move(pin));
   });
-  return pins;
+  Strings missing;
+  for (const std::string& line : split(result.err, "\n")) {
+    const Strings found =
+        match(line, "warning: The package `([^= ]+).*` does not have an extra named `(.*)`.*");
+    if (!found.empty()) missing.push_back(fmt::format("{}[{}]", found[1], found[2]));
+  }
+  return {pins, missing};
+}
+
+void WheelSource::check_hashes(const WheelPins& pins) const {
+  for (const std::string& line : lines_) {
+    if (line.find(" --hash") == std::string::npos) continue;
+    const auto pin =
+        pins.find(normalize_package_name(line.substr(0, line.find_first_of(" [=<>~!;@"))));
+    // Of several lines for one package, under different markers, one names the locked version.
+    if (pin == pins.end() || std::ranges::any_of(lines_, [&](auto& other) {
+          return other.find(pin->second.blob.digest.str()) != std::string::npos;
+        }))
+      continue;
+    throw InvalidInput(fmt::format("`{}` {} has the hash {}, which its requirement does not list",
+                                   pin->first, pin->second.version, pin->second.blob.digest.str()));
+  }
+}
+
+/// The lock should still fit when the project is checked out somewhere else. So a wheel's path is
+/// absolute only where it was given that way.
+bool WheelSource::moves_with_spec(const fs::path& wheel) const {
+  const Strings words = split(join(lines_, " "), " =");
+  return is_within(wheel, directory_) ||
+         std::ranges::none_of(std::vector{words, request_.find_links, pip_.find_links},
+                              [&](const Strings& places) {
+                                return std::ranges::any_of(places, [&](const std::string& place) {
+                                  return is_within(wheel, url_local_path(place).value_or(place));
+                                });
+                              });
 }
 
 /// Fills in the hash or size where the index gave none.
@@ -158,13 +213,7 @@ WheelPin WheelSource::pin_file(const std::string& version, const std::string& ur
                                const std::optional<Digest>& digest,
                                std::optional<uint64_t> size) const {
   if (const auto path = url_local_path(url)) {
-    // The lock should still fit when the project is checked out somewhere else.
-    const bool moves_with_spec =
-        is_within(*path, directory_) ||
-        std::ranges::any_of(request_.find_links, [&](const fs::path& link) {
-          return link.is_relative() && is_within(*path, (directory_ / link).lexically_normal());
-        });
-    return {version, moves_with_spec ? path->lexically_relative(directory_) : *path,
+    return {version, moves_with_spec(*path) ? path->lexically_relative(directory_) : *path,
             workspace_.cache().identify(*path)};
   }
   if (digest && !size) {
@@ -174,7 +223,7 @@ WheelPin WheelSource::pin_file(const std::string& version, const std::string& ur
       size.reset();  // Some servers refuse HEAD. Downloading tells the size too.
     }
   }
-  return {version, without_credentials(url),
+  return {version, without_secrets(url),
           digest && size ? Blob{*digest, *size} : workspace_.download(url, digest, 0)};
 }
 
@@ -185,7 +234,7 @@ std::string WheelSource::address_of(const WheelPin& pin) const {
 fs::path WheelSource::fetch(const std::string& name, const WheelPin& pin) const {
   const auto elsewhere = [&] {
     const Query query{.requirements = {name + "==" + pin.version}, .dependencies = false};
-    return address_of(resolve(query).begin()->second);
+    return address_of(resolve(query).pins.at(name));
   };
   return with_context(fmt::format("cannot fetch `{}` {}", name, pin.version), [&] {
     return workspace_.fetch(pin.blob, {[&] { return address_of(pin); }, elsewhere}, pin.blob.size);

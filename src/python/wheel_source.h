@@ -22,8 +22,19 @@ class WheelSource {
     bool dependencies = true;
   };
 
+  struct Resolution {
+    WheelPins pins;
+    Strings missing_extras;  ///< "name[extra]" where the chosen version has no such extra.
+  };
+
+  /// Makes uv check its cached answers against the indexes.
+  void refresh() { refresh_ = true; }
+
   /// Throws InvalidInput, with uv's explanation, if no set of wheels satisfies the query.
-  WheelPins resolve(const Query& query) const;
+  Resolution resolve(const Query& query) const;
+
+  /// Throws InvalidInput if a pin is not among the hashes that its requirement lists.
+  void check_hashes(const WheelPins& pins) const;
 
   /// A local file that holds the wheel. If its locked source fails, the indexes are asked for it.
   fs::path fetch(const std::string& name, const WheelPin& pin) const;
@@ -33,6 +44,8 @@ class WheelSource {
   Environment uv_environment() const;
   WheelPin pin_file(const std::string& version, const std::string& url,
                     const std::optional<Digest>& digest, std::optional<uint64_t> size) const;
+  [[noreturn]] void throw_failure(const CommandResult& result) const;
+  bool moves_with_spec(const fs::path& wheel) const;
   std::string address_of(const WheelPin& pin) const;
 
   const PipRequest& request_;
@@ -40,7 +53,9 @@ class WheelSource {
   WheelTarget target_;
   Workspace& workspace_;
   PipSettings pip_ = PipSettings::of_host();
-  /// The request's lines that say where to look, such as `--extra-index-url`.
+  bool refresh_ = false;
+  Strings lines_;  ///< The request's, flattened.
+  /// Those that say where to look, such as `--extra-index-url`.
   Strings option_lines_;
 };
 

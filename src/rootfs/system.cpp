@@ -26,8 +26,7 @@ std::optional<uint32_t> parse_id(std::string_view text) {
                      advice.empty() ? "a number, such as 1000, needs no account" : advice);
 }
 
-/// Returns the user's name, if it has one.
-std::string apply_user(std::string_view user, Bytes passwd, Account& account) {
+void apply_user(std::string_view user, Bytes passwd, Account& account) {
   const auto id = parse_id(user);
   Strings known;
   const auto file = open_text(passwd);
@@ -36,11 +35,11 @@ std::string apply_user(std::string_view user, Bytes passwd, Account& account) {
     if (id ? entry->pw_uid != *id : user != entry->pw_name) continue;
     account.owner = {entry->pw_uid, entry->pw_gid};
     account.home = entry->pw_dir;
-    return entry->pw_name;
+    account.name = entry->pw_name;
+    return;
   }
   if (!id) throw_unknown("user", user, known);
   account.owner.uid = *id;
-  return {};
 }
 
 }  // namespace
@@ -75,7 +74,7 @@ std::string os_name(const Root& root) {
 Account find_account(const std::string& user, Bytes passwd, Bytes group) {
   const auto [user_part, group_part] = cut(user, ':');
   Account account;
-  const std::string name = apply_user(user_part.empty() ? "0" : user_part, passwd, account);
+  apply_user(user_part.empty() ? "0" : user_part, passwd, account);
 
   std::optional<uint32_t> gid = group_part.empty() ? account.owner.gid : parse_id(group_part);
   Strings known;
@@ -84,7 +83,7 @@ Account find_account(const std::string& user, Bytes passwd, Bytes group) {
     known.emplace_back(entry->gr_name);
     if (!gid && group_part == entry->gr_name) gid = entry->gr_gid;
     for (char* const* member = entry->gr_mem; *member != nullptr; ++member) {
-      if (group_part.empty() && name == *member) account.groups.push_back(entry->gr_gid);
+      if (group_part.empty() && account.name == *member) account.groups.push_back(entry->gr_gid);
     }
   }
   if (!gid) throw_unknown("group", group_part, known);

@@ -20,6 +20,7 @@ Version glibc_version(const Root& root);
 std::string os_name(const Root& root);
 
 struct Account {
+  std::string name;  ///< Empty for a number that /etc/passwd does not list.
   Owner owner;
   std::vector<uint32_t> groups;
   std::string home = "/";

@@ -17,7 +17,7 @@ std::string driver_library_path(const fs::path& library) {
 /// cudaimg's own gets a directory, which every image with that layer shares.
 std::vector<std::span<const Layer>> unpack_groups(std::span<const Layer> layers) {
   size_t together = layers.size();
-  while (together > 1 && !layers[together - 1].name.empty()) --together;
+  while (together > 1 && layers[together - 1].stands_alone()) --together;
   std::vector groups = {layers.first(together)};
   for (size_t i = together; i < layers.size(); ++i) groups.push_back(layers.subspan(i, 1));
   return groups;
@@ -30,9 +30,9 @@ Container::Container(const Image& image, std::optional<HostDriver> driver, Works
   const auto groups = unpack_groups(image.layers);
   stack_.assign(groups.size(), Root({}));
   parallel_for(groups.size(), groups.size(), [&](size_t i) {
+    // This downloads the layers, or checks them: an earlier unpacking must not hide damage.
+    parallel_for(groups[i].size(), Workspace::kConnections, [&](size_t j) { groups[i][j].file(); });
     workspace.processors().run(groups[i].empty() ? 0 : groups[i].front().blob.size, [&] {
-      for (const Layer& layer : groups[i])
-        layer.file();  // An earlier unpacking must not hide damage.
       stack_[i] = UnpackedLayers::cached(cache_, groups[i]).root();
     });
   });

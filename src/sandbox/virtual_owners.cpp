@@ -165,6 +165,13 @@ void VirtualOwners::answer(const File& listener) {
   ioctl(listener.fd(), SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
+void VirtualOwners::assign(const fs::path& path, Owner owner) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return;
+  records_[{status.st_dev, status.st_ino}] = {
+      owner, File(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), path)};
+}
+
 Owner VirtualOwners::owner_of(const struct stat& status) const {
   const auto found = records_.find({status.st_dev, status.st_ino});
   return found == records_.end() ? Owner{} : found->second.owner;

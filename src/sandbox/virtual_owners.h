@@ -24,6 +24,9 @@ class VirtualOwners {
   /// Answers one waiting system call.
   void answer(const File& listener);
 
+  /// Gives a file an owner before the sandbox starts. A path with nothing at it is skipped.
+  void assign(const fs::path& path, Owner owner);
+
   /// Root, unless the sandbox gave the file away.
   Owner owner_of(const struct stat& status) const;
 

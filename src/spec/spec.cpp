@@ -31,26 +31,11 @@ std::optional<Located<Version>> read_version(const std::optional<Value>& value,
 
 Base read_base(const Value& value, const fs::path& directory) {
   const std::string text = value.text();
-  if (text.starts_with("oci:")) {
-    try {
-      LayoutReference layout = LayoutReference::parse(text);
-      layout.directory = (directory / layout.directory).lexically_normal();
-      return layout;
-    } catch (const InvalidInput& error) {
-      value.fail(error.what(), error.hint);
-    }
+  try {
+    return parse_base(text, directory);
+  } catch (const InvalidInput& error) {
+    value.fail(error.what(), error.hint);
   }
-  if (const DebianRelease* release = DebianRecipe::get().find(lowercase(text))) return release;
-  Strings names;
-  for (const DebianRelease& release : DebianRecipe::get().releases) {
-    names.insert(names.begin(), release.name);
-  }
-  const std::string near = did_you_mean(text, names);
-  value.fail(fmt::format("unknown base `{}`", text),
-             !near.empty() ? near
-                           : fmt::format("use one of {}; or copy the image with `skopeo copy "
-                                         "docker://{} oci:base` and use oci:base",
-                                         join(names, ", "), text));
 }
 
 Strings read_libraries(const Value& value) {
@@ -143,12 +128,13 @@ PipRequest read_pip(const Value& value, const fs::path& directory) {
   return request;
 }
 
-std::map<std::string, std::string> read_pairs(const Value& map, const std::string& key_pattern,
-                                              const std::string& kind) {
-  std::map<std::string, std::string> pairs;
+std::vector<std::pair<std::string, std::string>> read_pairs(const Value& map,
+                                                            const std::string& key_pattern,
+                                                            const std::string& kind) {
+  std::vector<std::pair<std::string, std::string>> pairs;
   for (const Value::Member& member : map.members()) {
-    pairs[matching(member.key, key_pattern, kind, "write it as `NAME: value`")] =
-        member.value.is_null() ? "" : member.value.text();
+    pairs.emplace_back(matching(member.key, key_pattern, kind, "write it as `NAME: value`"),
+                       member.value.is_null() ? "" : member.value.text());
   }
   return pairs;
 }
@@ -165,8 +151,10 @@ std::optional<Strings> read_command(const std::optional<Value>& value) {
 void read_run_config(const Fields& fields, Spec& spec) {
   if (const auto env = fields["env"])
     spec.env = read_pairs(*env, R"([^=\s]+)", "a variable's name");
-  if (const auto labels = fields["labels"])
-    spec.labels = read_pairs(*labels, ".+", "a label's name");
+  if (const auto labels = fields["labels"]) {
+    const auto pairs = read_pairs(*labels, ".+", "a label's name");
+    spec.labels = {pairs.begin(), pairs.end()};
+  }
   if (const auto user = fields["user"]) {
     spec.user = {matching(*user, R"([\w.$-]+(:[\w.$-]+)?)", "a user", "write USER or USER:GROUP"),
                  user->where()};
@@ -181,10 +169,6 @@ void read_run_config(const Fields& fields, Spec& spec) {
 
 void read_packages(const Value& value, Spec& spec) {
   for (const Value& item : value.list()) {
-    if (spec.debian() == nullptr) {
-      item.fail("`packages` cannot be added to an image base",
-                "use a Debian base, or install them in the base image");
-    }
     spec.packages.push_back(
         {matching(item, R"([\w+.-]+(=[\w+.:~-]+)?)", "a package", "write NAME or NAME=VERSION"),
          item.where()});

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <variant>
-
 #include "cuda/request.h"
-#include "debian/release.h"
-#include "oci/layout.h"
 #include "python/request.h"
+#include "spec/base.h"
 
 namespace cudaimg {
-
-/// A Debian release to install, or an image to build on.
-using Base = std::variant<const DebianRelease*, LayoutReference>;
 
 /// A checked spec. docs/spec.md describes the fields.
 struct Spec {
@@ -23,7 +17,7 @@ struct Spec {
   std::vector<Located<std::string>> packages;
   PipRequest pip;
 
-  Environment env;
+  std::vector<std::pair<std::string, std::string>> env;  ///< In order.
   std::optional<Located<std::string>> user;
   std::optional<std::string> workdir;
   std::optional<Strings> entrypoint;

@@ -46,7 +46,7 @@ fs::path BlobDirectory::checked_path(const Blob& blob) const {
 }
 
 Blob BlobDirectory::add(Bytes bytes) const {
-  Blob blob{Digest::of(bytes), bytes.size()};
+  Blob blob = Blob::of(bytes);
   if (has(blob)) return blob;
   BlobWriter writer(*this);
   writer.write(bytes);

@@ -11,6 +11,8 @@ namespace cudaimg {
 struct Blob {
   Digest digest;
   uint64_t size = 0;
+
+  static Blob of(Bytes bytes) { return {Digest::of(bytes), bytes.size()}; }
   bool operator==(const Blob&) const = default;
 };
 

@@ -8,9 +8,9 @@
 
 namespace cudaimg {
 
-fs::path Workspace::fetch(const Blob& blob, const std::vector<Address>& addresses,
-                          uint64_t priority) {
-  std::packaged_task<fs::path()> task([&] { return fetch_from_any(addresses, blob, priority); });
+fs::path Workspace::fetch(const Blob& blob, const std::function<fs::path()>& obtain) {
+  std::packaged_task<fs::path()> task(
+      [&] { return cache_.blobs().has(blob) ? cache_.blobs().path(blob.digest) : obtain(); });
   std::unique_lock lock(mutex_);
   const auto [place, first] = fetches_.try_emplace(blob.digest, task.get_future());
   const std::shared_future<fs::path> result = place->second;
@@ -19,22 +19,17 @@ fs::path Workspace::fetch(const Blob& blob, const std::vector<Address>& addresse
   return result.get();
 }
 
-fs::path Workspace::fetch_from_any(const std::vector<Address>& addresses, const Blob& blob,
-                                   uint64_t priority) {
-  if (cache_.blobs().has(blob)) return cache_.blobs().path(blob.digest);
-  std::exception_ptr first_failure;
-  std::set<std::string> tried = {""};
-  for (const Address& address : addresses) {
-    try {
-      const std::string url = address();
-      if (tried.insert(url).second) return fetch_from(url, blob, priority);
-    } catch (const Error&) {
+fs::path Workspace::fetch(const Blob& blob, const std::vector<Address>& addresses,
+                          uint64_t priority) {
+  std::set<std::string> tried;
+  return fetch(blob, [&] {
+    return first_success(addresses, [&](const Address& address) {
       throw_if_cancelled();
-      if (!first_failure) first_failure = std::current_exception();
-    }
-  }
-  if (first_failure) std::rethrow_exception(first_failure);
-  throw Error("no address is known for it");
+      const std::string url = address();
+      if (!tried.insert(url).second) throw Error("that address has failed already");
+      return fetch_from(url, blob, priority);
+    });
+  });
 }
 
 fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_t priority) {
@@ -47,17 +42,27 @@ fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_
 }
 
 Blob Workspace::download(const std::string& url, const std::optional<Digest>& expected,
-                         uint64_t priority) {
-  std::optional<Blob> blob;
-  connections_.run(priority, [&] {
+                         uint64_t priority, const Sender& send) {
+  return downloads_.run(priority, [&] {
+    std::optional<BlobWriter> writer;
+    uint64_t received = 0;
+    const auto sink = [&](Bytes bytes) {
+      writer->write(bytes);
+      received += bytes.size();
+    };
     with_retries([&] {
-      BlobWriter writer(cache_.blobs());
-      http_.get(url, [&](Bytes bytes) { writer.write(bytes); });
-      blob = with_context(fmt::format("{} is not the expected file", url),
-                          [&] { return writer.commit(expected); });
+      // Without a hash to check, two parts might come from two versions of the file.
+      if (!writer || !expected) {
+        writer.emplace(cache_.blobs());
+        received = 0;
+      }
+      const HttpRequest request{.url = url, .sink = sink, .resume_from = received};
+      if (send) return send(request);
+      http_.expect(request);
     });
+    return with_context(fmt::format("{} is not the expected file", without_secrets(url)),
+                        [&] { return writer->commit(expected); });
   });
-  return blob.value();
 }
 
 }  // namespace cudaimg

@@ -12,7 +12,7 @@ namespace cudaimg {
 /// What all the work of one command shares: the cache, the network and the processors.
 class Workspace {
  public:
-  /// How many downloads run at once.
+  /// How many downloads run at once, and how many uploads.
   static constexpr size_t kConnections = 8;
 
   Workspace(const fs::path& cache_directory, size_t jobs, bool offline)
@@ -21,27 +21,33 @@ class Workspace {
   const Cache& cache() const { return cache_; }
   Http& http() { return http_; }
   Slots& processors() { return processors_; }
+  Slots& uploads() { return uploads_; }
 
-  /// Yields one address of a file. It is asked only after the earlier ones have failed, and may
-  /// answer with an empty string.
+  /// A local file that holds `blob`: from the cache, or else from `obtain`. Callers that ask for
+  /// one blob share one call.
+  fs::path fetch(const Blob& blob, const std::function<fs::path()>& obtain);
+
+  /// Yields one address of a file. It is asked only after the earlier ones have failed.
   using Address = std::function<std::string()>;
 
-  /// A local file that holds `blob`: from the cache, or else from the first address that has the
-  /// right bytes. A file: URL is read in place. Callers that ask for one blob share one transfer.
+  /// The same, from the first address that has the right bytes. A file: URL is read in place.
   fs::path fetch(const Blob& blob, const std::vector<Address>& addresses, uint64_t priority);
 
-  /// Downloads a file into the cache.
-  Blob download(const std::string& url, const std::optional<Digest>& expected, uint64_t priority);
+  /// Sends a request, and throws unless it succeeds.
+  using Sender = std::function<void(HttpRequest)>;
+
+  /// Downloads a file into the cache, and resumes where a transfer breaks off.
+  Blob download(const std::string& url, const std::optional<Digest>& expected, uint64_t priority,
+                const Sender& send = {});
 
  private:
   fs::path fetch_from(const std::string& url, const Blob& blob, uint64_t priority);
-  fs::path fetch_from_any(const std::vector<Address>& addresses, const Blob& blob,
-                          uint64_t priority);
 
   Cache cache_;
   Http http_;
   Slots processors_;
-  Slots connections_{kConnections};
+  Slots downloads_{kConnections};
+  Slots uploads_{kConnections};
   std::mutex mutex_;
   std::map<Digest, std::shared_future<fs::path>> fetches_;
 };

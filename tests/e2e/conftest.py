@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from harness import DATA, Project
 from packages import make_wheel
-from servers import FileServer, PythonIndex
+from registries import Registry
+from servers import FileServer, PythonIndex, SigningKey
 
 
 @pytest.fixture
@@ -50,6 +51,13 @@ def server(directory):
 
 
 @pytest.fixture
+def key(directory):
+    made = SigningKey(directory / "key")
+    yield made
+    made.close()
+
+
+@pytest.fixture
 def index(server):
     served = PythonIndex(server)
     served.add(make_wheel("pip", "1.0"))
@@ -63,3 +71,9 @@ def project(directory, python_base, index):
     made.use_index(index.url)
     made.describe = lambda text: made.spec.write_text(f"base: {python_base.reference}\n{text}\n")
     return made
+
+
+@pytest.fixture
+def registry(directory):
+    with Registry(directory / "registry") as running:
+        yield running

@@ -1,10 +1,12 @@
 """Runs the cudaimg under test, and reads the images that it writes."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -117,6 +119,30 @@ class Image:
 
     def copy_to(self, directory):
         return Image(shutil.copytree(self.directory, directory))
+
+
+@contextlib.contextmanager
+def podman(scratch):
+    """Yields a function that runs podman with storage of its own."""
+    with tempfile.TemporaryDirectory() as state:  # podman wants a short path.
+        command = ["podman", "--root", f"{state}/root", "--runroot", f"{state}/run"]
+        command += ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+
+        def call(verb, *arguments, **options):
+            limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
+            flags = ["--rm", "--network=none", *limits] if verb == "run" else []
+            return run(*command, verb, *flags, *arguments, cwd=scratch, **options).stdout
+
+        try:
+            yield call
+        finally:
+            call("rmi", "--all", "--force", status=None)
+            run("umount", f"{state}/root/overlay", status=None)
+
+
+def skopeo_copy(source, destination, *options):
+    insecure = ["--src-tls-verify=false", "--dest-tls-verify=false"]
+    run("skopeo", "--insecure-policy", "copy", *insecure, *options, source, destination)
 
 
 def layer_digests(report):

@@ -89,6 +89,11 @@ class DebianArchive:
         self.root = server.root / "debian"
         self.url = f"{server.url}/debian"
         self.key = key
+        self.variables = {
+            "CUDAIMG_DEBIAN_MIRROR": self.url,
+            "CUDAIMG_DEBIAN_SECURITY_MIRROR": self.url,
+            "CUDAIMG_DEBIAN_KEYRING": str(key.keyring),
+        }
 
     def add(self, name, version, fields="", scripts=None):
         return make_deb(self.root / "pool", name, version, fields, scripts)
@@ -105,3 +110,13 @@ class DebianArchive:
                 f" {hashlib.sha256(index).hexdigest()} {len(index)} main/binary-amd64/Packages.xz\n"
             )
             (directory / "InRelease").write_text(self.key.gpg("--clearsign", input=release))
+
+
+def make_certificate(directory):
+    """A self-signed certificate for localhost, and its key."""
+    certificate, key = directory / "local.crt", directory / "local.key"
+    run(
+        *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"],
+        *["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
+    )
+    return certificate, key

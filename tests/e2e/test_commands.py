@@ -20,8 +20,10 @@ without_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this h
         (["build", "other.yaml"], "there is no file `other.yaml`"),
         (["build", "app.yaml", "--verify", "maybe"], "auto,required,off"),
         (["build", "app.yaml", "--jobs", "0"], "--jobs"),
-        (["build", "app.yaml", "-o", "image"], "oci:DIR"),
+        (["build", "app.yaml", "-o", "out/image"], "oci:DIR"),
         (["build", "app.yaml", "-o", "oci:."], "exists and is not an OCI layout"),
+        (["build", "app.yaml", "-o", "oci-archive:app.yaml"], "exists and is not an image"),
+        (["build", "app.yaml", "--push", "oci:out"], "is not in a registry"),
         (["verify", "oci:nowhere"], "there is no OCI layout at `nowhere`"),
     ],
 )
@@ -40,6 +42,7 @@ def test_json_is_one_object_even_on_failure(directory):
 def test_the_spec_configures_the_container(project):
     project.describe(
         """name: other
+python: 3
 user: 1000:mail
 workdir: /var/mail/new/../app/
 env: {GREETING: "a 'b' $(c)"}
@@ -55,6 +58,9 @@ labels: {team: speech}"""
     assert (parent.mode, parent.gid) == (0o2775, 8)
     output = project.cudaimg("run", project.image.reference).stdout
     assert output == "a 'b' $(c) 1000 8 /var/mail/app\n"
+
+    script = "touch ~/x; python -c 'import getpass; print(getpass.getuser())'"
+    assert project.shell(script) == "user1000\n"
 
     project.describe("user: nobdy")
     assert "did you mean `nobody`?" in project.build_error(2)

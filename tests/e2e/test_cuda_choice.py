@@ -4,12 +4,19 @@ import tomllib
 
 import pytest
 from packages import make_wheel
+from servers import DebianArchive
 
 PARTS = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cublas": "cublas", "cufft": "cufft"}
 
 
 @pytest.fixture(autouse=True)
-def catalogue(index):
+def catalogue(index, project, server, key):
+    archive = DebianArchive(server, key)
+    for name in ["libc6", "libc6-dev", "tcc"]:
+        archive.add(name, "1")
+    archive.publish()
+    project.env |= archive.variables
+
     for cuda in ["12.6", "12.8", "12.9", "13.0", "13.1"]:
         suffix = "-cu12" if cuda < "13" else ""
         requires = [
@@ -34,12 +41,21 @@ def catalogue(index):
         index.add(make_wheel("torch", version, requires=requires))
     index.add(make_wheel("loose", "1", requires=["nvidia-cufft-cu12>=12"]))
     index.add(make_wheel("cupy-cuda12x", "1"))
+    for version in ["2.8", "2.11"]:
+        index.add(make_wheel("torchaudio", version))
+    # A resolver can escape a conflict through the first release of each of these.
+    index.add(make_wheel("accelerate", "0.1"))
+    index.add(make_wheel("accelerate", "1", requires=["torch"]))
+    index.add(make_wheel("jax", "0.1"))
+    index.add(make_wheel("jax", "1", requires=["loose; extra == 'cuda12'"], extras=["cuda12"]))
 
 
 @pytest.mark.parametrize(
     ("spec", "expected"),
     [
         ("cuda: 12.8\npip: [torch]", {"torch": "2.8", "nvidia-cublas-cu12": "12.8.1"}),
+        ("cuda: 12.8\npip: [torch, torchaudio]", {"torchaudio": "2.8"}),
+        ("cuda: 12.8\npip: [accelerate]", {"accelerate": "1", "torch": "2.8"}),
         ("cuda: 12.6\npip: [torch]", {"torch": "2.7"}),
         ("cuda: 13\ncudnn: 9\npip: [torch]", {"torch": "2.11", "nvidia-cublas": "13.0.1"}),
         ("cuda: 12.8\npip: [loose]", {"nvidia-cufft-cu12": "12.8.1"}),
@@ -56,7 +72,13 @@ def test_packages_are_chosen_for_the_cuda(project, spec, expected):
 @pytest.mark.parametrize(
     ("spec", "reasons"),
     [
-        ("cuda: 13.1\npip: [torch]", ["fits CUDA 13.1", "torch", "`cuda: 13.0` would work"]),
+        (
+            "cuda: 13.1\npip: [torch]",
+            ["fits CUDA 13.1", "torch", "they fit CUDA 12.6, 12.8, 13.0;"],
+        ),
+        ("cuda: 12.9\npip: [accelerate]", ["fits CUDA 12.9", "torch"]),
+        ("cuda: 13.0\npip: ['jax[cuda12]']", ["before `jax[cuda12]` existed", "12.8"]),
+        ("cuda: 12.8\ncudnn: 9.1\npip: [torch]", ["leave `cudnn:` to the packages"]),
         ("cuda: 12.9\npip: [torch]", ["app.yaml:2:7", "fits CUDA 12.9"]),
         ("cuda: 13.0\npip: [cupy-cuda12x]", ["CUDA 12: cupy-cuda12x 1"]),
         ("pip: [torch, loose]", ["different versions of CUDA", "nvidia-cufft-cu12"]),

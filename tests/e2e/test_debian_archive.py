@@ -9,13 +9,6 @@ from servers import DebianArchive, SigningKey
 
 
 @pytest.fixture
-def key(directory):
-    made = SigningKey(directory / "key")
-    yield made
-    made.close()
-
-
-@pytest.fixture
 def archive(server, key):
     served = DebianArchive(server, key)
     for name in ["mawk", "usr-is-merged", "apt", "ca-certificates", "netbase", "passwd", "tzdata"]:
@@ -26,14 +19,10 @@ def archive(server, key):
 
 
 @pytest.fixture
-def project(directory, archive, key):
+def project(directory, archive):
     made = Project(directory / "project", "base: debian:12\n")
     made.use_empty_cache()
-    made.env |= {
-        "CUDAIMG_DEBIAN_MIRROR": archive.url,
-        "CUDAIMG_DEBIAN_SECURITY_MIRROR": archive.url,
-        "CUDAIMG_DEBIAN_KEYRING": str(key.keyring),
-    }
+    made.env |= archive.variables
     return made
 
 

@@ -6,7 +6,8 @@ import ssl
 import threading
 
 import pytest
-from harness import NOBODY, Project, layer_digests, run
+from harness import NOBODY, Project, layer_digests
+from servers import make_certificate
 
 RELEASES = {"11": "3.9", "12": "3.11", "13": "3.13"}
 
@@ -14,11 +15,7 @@ RELEASES = {"11": "3.9", "12": "3.11", "13": "3.13"}
 @pytest.fixture
 def tls_port(directory):
     """Accepts one TLS connection, with the certificate `directory`/local.crt."""
-    certificate, key = directory / "local.crt", directory / "local.key"
-    run(
-        *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"],
-        *["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
-    )
+    certificate, key = make_certificate(directory)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as listener:
@@ -31,8 +28,8 @@ def test_the_system_works_and_is_the_same_for_everyone(directory, tls_port, rele
     project = Project(
         directory / "first",
         f"""base: debian:{release}
-cuda: {{version: 13.0, libraries: [cudart]}}
-packages: [gcc, libc6-dev]
+cuda: {{version: 13.0, libraries: [cudart, crt]}}
+packages: [gcc, libc6-dev{", default-jre-headless" if release == "12" else ""}]
 pip: [six]
 """,
     )
@@ -47,12 +44,12 @@ pip: [six]
     output = project.shell(
         f"""test -z "$(dpkg --audit; dpkg --verify)"
         cut -d: -f3 /etc/shadow | sort -u | tail -1
-        echo '#include <cuda.h>
-        int cudaRuntimeGetVersion(int*);
-        int main() {{ int v; cudaRuntimeGetVersion(&v); return v != CUDA_VERSION; }}' >/tmp/a.c
+        echo '#include <cuda_runtime.h>
+        int main() {{ int v; cudaRuntimeGetVersion(&v); return v != CUDART_VERSION; }}' >/tmp/a.c
         cc /tmp/a.c -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcudart -o /tmp/a; /tmp/a
         python -c 'import os, ssl, sys; print("%d.%d" % sys.version_info[:2])
 assert len(os.listdir(ssl.get_default_verify_paths().capath)) > 100'
+        test {release} != 12 || keytool -list -cacerts -storepass changeit | grep -q trusted
         cp /host/local.crt /usr/local/share/ca-certificates; update-ca-certificates >/dev/null 2>&1
         python -c 'import socket, ssl; ssl.create_default_context().wrap_socket(
             socket.create_connection(("127.0.0.1", {tls_port})), server_hostname="localhost")'

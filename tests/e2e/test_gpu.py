@@ -63,6 +63,15 @@ def test_a_kernel_that_computes_wrongly_fails(kernel, symptom):
     assert re.search(f"PTX .*FAILED: {symptom}", report)
 
 
+@pytest.mark.skipif(not shutil.which("docker-registry"), reason="docker-registry is not on PATH")
+def test_a_tag_moves_only_after_a_pass(registry):
+    name = f"{registry.host}/app"
+    digest = gpu_project("13.0").cudaimg("build", "app.yaml", "--push", name).stdout.strip()
+    gpu_project("13.0", sabotage="multiply").build_error(3, "--push", name)
+    assert registry.digest_of("app", "latest") == digest
+    assert gpu_project("13.0").cudaimg("verify", name).stdout.endswith("passed\n")
+
+
 def test_a_hidden_gpu_is_no_gpu():
     project = gpu_project("13.0")
     project.env["CUDA_VISIBLE_DEVICES"] = ""

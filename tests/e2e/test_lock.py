@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from harness import Project
-from packages import make_wheel
+from packages import Wheel, make_wheel
 from servers import PythonIndex
 
 
@@ -94,7 +94,7 @@ def test_local_wheels_move_with_the_project(project, directory):
 
     (moved.directory / direct.name).unlink()
     moved.use_empty_cache("another")
-    assert "cannot fetch `two` 1" in moved.build_error(1)
+    assert "cannot fetch `two` 1" in moved.build_error(1, "--locked")
 
 
 def test_a_rebuilt_local_wheel_is_not_mistaken_for_the_locked_one(project):
@@ -170,3 +170,76 @@ def test_a_damaged_or_newer_lock_is_refused_and_kept(project, edit, reason):
     project.lock.write_text(edited)
     assert reason in project.build_error(2)
     assert project.lock.read_text() == edited
+
+
+def test_another_programs_lock_is_never_overwritten(project):
+    project.describe("python: 3")
+    project.lock.write_text("version = 1\n")
+    error = project.cudaimg("lock", "app.yaml", "--upgrade", status=2).stderr
+    assert "some other program's lock" in error and project.lock.read_text() == "version = 1\n"
+
+
+def test_a_requirements_hashes_are_enforced(project, index):
+    wheel = make_wheel("demo", "1")
+    index.add(wheel)
+    project.describe("pip: [-r r.txt]")
+    line = f"demo==1 \\\n  --hash=sha256:{'0' * 64}"
+    (project.directory / "r.txt").write_text(line)
+    assert "which its requirement does not list" in project.build_error(2)
+    right = hashlib.sha256(wheel.content).hexdigest()
+    (project.directory / "r.txt").write_text(f"{line} --hash=sha256:{right}")
+    assert project.resolve()["wheels"]["demo"] == "1"
+
+
+def test_a_bad_requirement_is_pointed_at(project):
+    project.describe("pip: [demo, numpy=1.26]")
+    assert "app.yaml:2:13: `numpy=1.26` is not a requirement" in project.build_error(2)
+
+
+def test_an_old_release_is_not_taken_for_want_of_a_wheel(project, index):
+    publish(index, "hydra 0.1")
+    index.add(make_wheel("hydra", "1", requires=["parser"]))
+    index.add(Wheel("parser", "parser-1.tar.gz", b""))
+    project.describe("pip: [hydra]")
+    error = project.build_error(2)
+    assert "`hydra` 1 needs a package that has no wheel" in error and "`hydra==0.1`" in error
+    project.describe("pip: [hydra==0.1]")
+    assert project.resolve()["wheels"]["hydra"] == "0.1"
+
+
+def test_a_wheel_beside_the_project_is_locked_by_a_relative_path(project, directory):
+    for version in "12":
+        shutil.rmtree(directory / "dist", ignore_errors=True)
+        wheel = make_wheel("demo", version).save(directory / "dist")
+        project.describe("pip: [demo, -f ../dist]")
+        project.resolve()
+        assert f'source = "../dist/{wheel.name}"' in project.lock.read_text()
+
+
+def test_a_token_in_a_query_is_sent_and_never_recorded(project, index, server):
+    path = index.add(make_wheel("demo", "1")).relative_to(server.root)
+    project.env["TOKEN"] = "hunter2"
+    project.use_empty_cache()
+    project.describe(f"pip:\n- demo @ {server.url}/{path}?token=${{TOKEN}}")
+    project.build()
+    assert "hunter2" not in project.lock.read_text()
+    assert {url for _, url in server.requests if "demo-1" in url} == {f"/{path}?token=hunter2"}
+
+
+@pytest.mark.parametrize("place", ["requirements", "uv.toml", "named index"])
+def test_a_login_that_uv_uses_serves_the_download_too(project, index, server, place):
+    server.login = "me:hunter2"
+    project.use_empty_cache()
+    del project.env["PIP_INDEX_URL"]
+    project.describe("python: 3")
+    if place == "requirements":
+        project.env["TOKEN"] = "hunter2"
+        project.describe(f"pip:\n- --index-url {index.url.replace('://', '://me:${TOKEN}@')}")
+    elif place == "uv.toml":
+        url = index.url.replace("://", "://me:hunter2@")
+        (project.directory / "uv.toml").write_text(f'[[index]]\nurl = "{url}"\ndefault = true\n')
+    else:
+        project.env["UV_DEFAULT_INDEX"] = f"my-index={index.url}"
+        project.env |= {"UV_INDEX_MY_INDEX_USERNAME": "me", "UV_INDEX_MY_INDEX_PASSWORD": "hunter2"}
+    assert project.build()["downloaded_bytes"] > 0
+    assert "hunter2" not in project.lock.read_text()

@@ -4,14 +4,13 @@ import hashlib
 import json
 import os
 import tarfile
-import tempfile
 
 import pytest
-from harness import Image, Project, flip_a_byte, run
+from harness import Image, Project, flip_a_byte, podman, run, skopeo_copy
 
 
 def skopeo_copies(image, scratch):
-    run("skopeo", "--insecure-policy", "copy", image.reference, f"dir:{scratch}/copy")
+    skopeo_copy(image.reference, f"dir:{scratch}/copy")
 
 
 def umoci_unpacks(image, scratch):
@@ -21,22 +20,13 @@ def umoci_unpacks(image, scratch):
 
 
 def podman_runs(image, scratch):
-    state = tempfile.TemporaryDirectory()  # podman wants a short path.
-    podman = ["podman", "--root", scratch / "root", "--runroot", state.name]
-    podman += ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=none"]
-    try:
-        name = run(*podman, "pull", "--quiet", "oci:image", cwd=scratch).stdout.strip()
-        container = [*podman, "run", "--rm", "--network=none"]
-        container += ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", name]
+    with podman(scratch) as call:
+        name = call("pull", "--quiet", "oci:image").strip()
         assert (
-            run(*container, "python", "-c", "import numpy; print(numpy.eye(3).sum())").stdout
-            == "3.0\n"
+            call("run", name, "python", "-c", "import numpy; print(numpy.eye(3).sum())") == "3.0\n"
         )
-        assert run(*container, "pip", "check").stdout == "No broken requirements found.\n"
-        assert "no NVIDIA driver" in run(*container, "/opt/cudaimg/verify", status=5).stdout
-    finally:
-        run(*podman, "rmi", "--all", "--force", status=None)
-        run("umount", scratch / "root/overlay", status=None)
+        assert call("run", name, "pip", "check") == "No broken requirements found.\n"
+        assert "no NVIDIA driver" in call("run", name, "/opt/cudaimg/verify", status=5)
 
 
 def gnu_tar_reads(image, _):
@@ -112,17 +102,11 @@ def test_the_loader_cache_is_the_one_that_ldconfig_would_write(real_project):
 def test_an_image_in_dockers_format_is_a_base(real_project, python_base, tmp_path):
     """It is converted by skopeo, and gets a layer with a whiteout from umoci."""
     base = Image(tmp_path / "base")
-    run(
-        "skopeo",
-        "--insecure-policy",
-        "copy",
+    skopeo_copy(
         python_base.reference,
         f"docker-archive:{tmp_path}/base.tar",
     )
-    run(
-        "skopeo",
-        "--insecure-policy",
-        "copy",
+    skopeo_copy(
         f"docker-archive:{tmp_path}/base.tar",
         f"{base.reference}:v1",
     )
@@ -149,6 +133,6 @@ def test_an_image_in_dockers_format_is_a_base(real_project, python_base, tmp_pat
     assert "it is for linux/arm64" in project.build_error(2)
 
 
-def test_a_base_with_its_own_cuda_or_environment_is_refused(real_project, tmp_path):
-    project = Project(tmp_path, f"base: {real_project.image.reference}\ncuda: 13.0\n")
-    assert "cannot build on this base" in project.build_error(2)
+def test_a_base_with_its_own_environment_is_refused(real_project, tmp_path):
+    project = Project(tmp_path, f"base: {real_project.image.reference}\npip: [six]\n")
+    assert "it has a /opt/venv of its own" in project.build_error(2)

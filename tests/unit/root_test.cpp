@@ -1,7 +1,5 @@
 #include "archive/root.h"
 
-#include <utility>
-
 #include "archive/tar.h"
 #include "support.h"
 
@@ -18,8 +16,7 @@ Entry link_entry(const std::string& path, const std::string& target,
 }
 
 ArchiveReader reader_of(const std::string& tar) {
-  return {[rest = Bytes(tar)]() mutable { return std::exchange(rest, {}); },
-          ArchiveReader::Format::tar};
+  return {memory_source(tar), ArchiveReader::Format::tar};
 }
 
 /// Extracts a layer of empty files.

@@ -1,7 +1,7 @@
 #include "spec/spec.h"
 
 #include "build/run_config.h"
-#include "lock/resolve.h"
+#include "lock/request.h"
 #include "support.h"
 
 namespace cudaimg {
@@ -37,7 +37,9 @@ TEST_CASE("a wrong or impossible spec is refused with what would work") {
       {"", ":1:1: the spec has no `base`", "base: debian:12"},
       {"- a\n", "the spec must be a map", ""},
       {"base: debain:12\n", ":1:7: unknown base", "did you mean `debian:12`?"},
-      {"base: ubuntu:22.04\n", "unknown base", "skopeo copy"},
+      {"base: rocky:7\n", "unknown base", "did you mean `rocky:"},
+      {"base: host.org/My/Image\n", ":1:7: `host.org/My/Image` is not an image reference",
+       "lower case"},
       {kBase + "pyton: 3.11\n", ":2:1: unknown key `pyton`", "did you mean `python`?"},
       {kBase + "files: []\n", "does not support `files`", ""},
       {kBase + "cuda: 12.8\ncuda: 13.0\n", ":3:1: `cuda` is given twice", ""},
@@ -91,12 +93,34 @@ TEST_CASE("a version is text as typed") {
   CHECK(numbers == std::vector{80, 90, 89, 120, 86});
 }
 
+TEST_CASE("a base is a short name or any image") {
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"Ubuntu:22.04", "docker.io/library/ubuntu:22.04"},
+      {"ubuntu:16.04", "docker.io/library/ubuntu:16.04"},
+      {"rocky:9", "docker.io/rockylinux/rockylinux:9"},
+      {"ubi:9", "registry.access.redhat.com/ubi9/ubi:latest"},
+      {"debian:12-slim", "docker.io/library/debian:12-slim"},
+      {"python", "docker.io/library/python:latest"},
+      {"nvidia/cuda:12.8.1-base-ubuntu24.04", "docker.io/nvidia/cuda:12.8.1-base-ubuntu24.04"},
+      {"docker://nvcr.io/nvidia/pytorch:25.01-py3", "nvcr.io/nvidia/pytorch:25.01-py3"},
+      {"registry:5000/a/b", "registry:5000/a/b:latest"},
+      {"localhost/a@sha256:" + std::string(64, 'f'), "localhost/a@sha256:" + std::string(64, 'f')},
+      {"oci:/images/a:v1", "oci:/images/a:v1"},
+  };
+  for (const auto& row : rows) {
+    CHECK(to_string(std::get<ImageReference>(spec_from("base: " + row.first).base.value)) ==
+          row.second);
+  }
+}
+
 TEST_CASE("a CUDA newer than the catalogue is accepted") {
   CHECK(spec_from(kBase + "cuda: 13.9\ngpus: [sm_130]").cuda.version.value().value.str() == "13.9");
 }
 
 TEST_CASE("a spec as people save it asks for the same as the clean one") {
   const std::string clean = kBase + "cuda: 13.0\npip: [numpy, six]\n";
+  const TempPath cache = temporary_directory();
+  Workspace workspace(cache.path(), 1, true);
   std::string utf16 = "\xff\xfe";
   for (const char c : clean) utf16 += {c, '\0'};
   for (const std::string& text :
@@ -106,7 +130,7 @@ TEST_CASE("a spec as people save it asks for the same as the clean one") {
         "<<: {base: debian:11, cuda: {version: 13.0}}\n" + kBase + "pip: |\n  numpy\n  six\n",
         clean + "env: {A: b}\nlabels: {c: d}\ngpus: H100\nuser: 1000\n"}) {
     CAPTURE(text);
-    CHECK(request_of(spec_from(text)) == request_of(spec_from(clean)));
+    CHECK(request_of(spec_from(text), workspace) == request_of(spec_from(clean), workspace));
   }
 }
 
@@ -118,7 +142,8 @@ TEST_CASE("env may build on the image's variables, and other text stays text") {
     PYTHONPATH: ${PYTHONPATH}:/app
     SECRET: pa$word $(id)
     EMPTY:
-    NUMBER: 1.10)");
+    NUMBER: 1.10
+    LATER: v${NUMBER:-})");
   RunConfig base;
   base.env = {{"PATH", "/bin"}, {"HOME", "/h"}};
   CHECK(make_run_config(base, spec, std::nullopt).env == Environment{{"PATH", "/app:/bin"},
@@ -128,7 +153,8 @@ TEST_CASE("env may build on the image's variables, and other text stays text") {
                                                                      {"PYTHONPATH", "/app"},
                                                                      {"SECRET", "pa$word $(id)"},
                                                                      {"EMPTY", ""},
-                                                                     {"NUMBER", "1.10"}});
+                                                                     {"NUMBER", "1.10"},
+                                                                     {"LATER", "v1.10"}});
 }
 
 }  // namespace cudaimg

@@ -1,0 +1,86 @@
+#include "build/registry_exchange.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/progress.h"
+#include "registry/pull.h"
+
+namespace cudaimg {
+namespace {
+
+/// The artifact's first part is the records, and the others are facts.
+constexpr const char* kArtifactType = "application/vnd.cudaimg.layers.v1";
+
+}  // namespace
+
+RegistryExchange::RegistryExchange(LayerRecords locked, Push& push,
+                                   const std::vector<ImageName>& cache_from,
+                                   Compression compression, Workspace& workspace)
+    : push_(push),
+      compression_(compression),
+      workspace_(workspace),
+      records_{std::move(locked)},
+      repositories_(push.repositories()) {
+  for (const ImageName& name : cache_from) {
+    with_context(fmt::format("cannot use `{}` as a cache", name.str()), [&] { add_cache(name); });
+  }
+}
+
+void RegistryExchange::add_cache(const ImageName& name) {
+  const auto repository = std::make_shared<Repository>(name, Repository::Access::pull, workspace_);
+  const auto manifest = repository->get_manifest(name.version());
+  const auto parts = manifest ? find_attached(*repository, Digest::of(*manifest), kArtifactType)
+                              : std::vector<Blob>();
+  if (manifest) repositories_.push_back(repository);
+  if (parts.empty() || !repository->has(parts[0])) {
+    // As on a pipeline's first run.
+    return progress("Note", fmt::format("{} has no layers on record to reuse", name.str()));
+  }
+  records_.push_back(parse_records(remote_blobs({repository}, workspace_).read(parts[0])));
+}
+
+std::optional<BuiltLayer> RegistryExchange::find(const Digest& key) {
+  for (const LayerRecords& records : records_) {
+    if (!records.contains(key)) continue;
+    for (const auto& repository : repositories_) {
+      BuiltLayer built =
+          recorded_layer(records.at(key), compression_, remote_blobs({repository}, workspace_));
+      const bool present = workspace_.uploads().run(Slots::kUrgent, [&] {
+        return (built.is_empty() || repository->has(built.layer.blob)) &&
+               (built.facts.size == 0 || repository->has(built.facts));
+      });
+      if (present) return built;
+    }
+  }
+  return std::nullopt;
+}
+
+void RegistryExchange::publish(const Layer& layer) {
+  if (push_.repositories().empty()) return;
+  Layer sent = layer;
+  // A local layer may be in a cache's repository too, and can then be mounted from there.
+  for (size_t i = push_.repositories().size();
+       i < repositories_.size() && sent.source.repository.empty(); ++i) {
+    if (repositories_[i]->has(layer.blob))
+      sent.source.repository = repositories_[i]->name().place();
+  }
+  push_.send_layer(sent);
+}
+
+Artifact RegistryExchange::describe_layers(const std::map<Digest, BuiltLayer>& layers) const {
+  const BlobDirectory& blobs = workspace_.cache().blobs();
+  Artifact artifact{
+      kArtifactType,
+      {{"text/plain", blobs.add(format_records(records_of(layers))), BlobSource::in(blobs)}}};
+  for (const auto& [key, built] : layers) {
+    if (built.facts.size == 0 ||
+        std::ranges::count(artifact.parts, built.facts, &Artifact::Part::blob) > 0)
+      continue;
+    artifact.parts.push_back({"application/octet-stream", built.facts, built.layer.source});
+  }
+  return artifact;
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,21 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace cudaimg {
+
+int lock_command(const Arguments& arguments, Workspace& workspace) {
+  const Spec spec = load_spec(arguments.spec);
+  const Lock lock = update_lock(spec, arguments.lock, workspace);
+  if (!arguments.json) return 0;
+  const auto versions = [](const auto& pins) {
+    nlohmann::json object = nlohmann::json::object();
+    for (const auto& [name, pin] : pins) object[name] = pin.version;
+    return object;
+  };
+  print_json({{"lock", spec.lock_file()},
+              {"packages", versions(lock.debs.packages)},
+              {"wheels", versions(lock.wheels)}});
+  return 0;
+}
+
+}  // namespace cudaimg

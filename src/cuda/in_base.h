@@ -1,0 +1,23 @@
+#pragma once
+
+#include "archive/root.h"
+#include "cuda/request.h"
+
+namespace cudaimg {
+
+/// A CUDA that a base image brings, in /usr/local/cuda.
+struct BaseCuda {
+  Version version;
+  std::optional<Version> cudnn;
+};
+
+/// Nothing if the base has no /usr/local/cuda. Throws InvalidInput if that has no runtime.
+std::optional<BaseCuda> find_base_cuda(const Root& root);
+
+/// Throws unless the base's CUDA, which is in `root`, is all that the spec asks for.
+void check_base_cuda(const BaseCuda& cuda, const Root& root, const CudaRequest& request);
+
+/// The absolute path of the base's libcudart.
+std::string base_runtime_path(const Version& cuda);
+
+}  // namespace cudaimg

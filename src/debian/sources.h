@@ -1,0 +1,23 @@
+#pragma once
+
+#include "archive/root.h"
+#include "debian/release.h"
+
+namespace cudaimg {
+
+/// An apt repository.
+struct AptSource {
+  std::string name;
+  Strings mirrors;  ///< Best first.
+  Strings suites;   ///< One that ends in a slash is a flat repository's directory.
+  Strings components;
+  std::string keyring;  ///< The keys that may sign it, in OpenPGP's binary form.
+};
+
+/// Debian's own archives, with the host's keys for them.
+std::vector<AptSource> sources_of(const DebianRelease& release);
+
+/// The sources and keys that apt would use in a root file system. Each is named by its address.
+std::vector<AptSource> sources_in(const Root& root);
+
+}  // namespace cudaimg

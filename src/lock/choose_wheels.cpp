@@ -1,0 +1,112 @@
+#include "lock/choose_wheels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cuda/catalogue.h"
+#include "cuda/wheels.h"
+
+namespace cudaimg {
+namespace {
+
+using Resolution = WheelSource::Resolution;
+
+/// Refuses a requirement that is held back because its newest release needs a source package.
+/// `alone` is each requirement's choice without regard to dependencies.
+void check_not_held_back(const WheelPins& pins, const WheelPins& alone, const WheelSource& source) {
+  for (const auto& [name, newest] : alone) {
+    if (!pins.contains(name) || pins.at(name).version == newest.version) continue;
+    try {
+      source.resolve({.requirements = {name + "==" + newest.version}});
+    } catch (const InvalidInput& error) {
+      if (error.hint != kWheelsOnlyHint) continue;
+      std::throw_with_nested(InvalidInput(
+          fmt::format("`{}` {} needs a package that has no wheel", name, newest.version),
+          fmt::format("to take the older one that does not, ask for `{}=={}`", name,
+                      pins.at(name).version)));
+    }
+  }
+}
+
+/// `free` is how the lines resolve when CUDA is left open.
+WheelPins resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
+                           const WheelPins& keep, const WheelSource& source) {
+  const auto query_for = [&](const WheelPins& present, const WheelPins& preferred) {
+    Strings requirements = cuda_requirements(cuda, present);
+    requirements.insert(requirements.begin(), lines.begin(), lines.end());
+    for (const std::string& framework : CudaCatalogue::get().frameworks) {
+      if (free.pins.contains(framework)) requirements.push_back(framework);
+    }
+    return WheelSource::Query{requirements, cuda_constraints(cuda, present), preferred};
+  };
+  const WheelSource::Query first = query_for({}, keep);
+  Resolution result = cuda.version || !first.constraints.empty() ? source.resolve(first) : free;
+  // What the first answer holds can call for more requirements and constraints.
+  const WheelSource::Query second = query_for(result.pins, result.pins);
+  if (second.requirements != first.requirements || second.constraints != first.constraints)
+    result = source.resolve(second);
+
+  for (const std::string& lost : result.missing_extras) {
+    if (lost.starts_with("cuda-toolkit[") || std::ranges::count(free.missing_extras, lost) > 0)
+      continue;
+    throw InvalidInput(fmt::format("only releases from before `{}` existed fit", lost));
+  }
+  check_one_cuda(result.pins);
+  return result.pins;
+}
+
+/// The known releases for which the lines resolve, with any cuDNN.
+Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
+                         const WheelSource& source) {
+  Strings releases;
+  for (const auto& [release, architectures] : CudaCatalogue::get().releases)
+    releases.push_back(release.str());
+  parallel_for(releases.size(), Workspace::kConnections, [&](size_t i) {
+    CudaRequest other = cuda;
+    other.version = {Version::leading(releases[i]), {}};
+    other.cudnn.reset();
+    try {
+      resolve_for_cuda(lines, other, free, {}, source);
+    } catch (const Error&) {
+      releases[i].clear();
+    }
+  });
+  std::erase(releases, "");
+  return releases;
+}
+
+}  // namespace
+
+WheelPins choose_wheels(const Strings& lines, const CudaRequest& cuda, const WheelPins& keep,
+                        const WheelSource& source) {
+  Resolution free;
+  if (!lines.empty()) {
+    auto alone = std::async(std::launch::async, [&] {
+      return source.resolve({.requirements = lines, .keep = keep, .dependencies = false});
+    });
+    free = source.resolve({.requirements = lines, .keep = keep});
+    check_not_held_back(free.pins, alone.get().pins, source);
+  }
+  try {
+    return resolve_for_cuda(lines, cuda, free, keep, source);
+  } catch (const InvalidInput&) {
+    if (!cuda.version || lines.empty()) throw;
+    const Strings fitting = fitting_releases(lines, cuda, free, source);
+    const std::string version = cuda.version->value.str();
+    const std::string hint =
+        std::ranges::count(fitting, version) > 0 && cuda.cudnn ? "leave `cudnn:` to the packages"
+        : fitting.empty()
+            ? ""
+            : fmt::format(
+                  "they fit CUDA {}; other builds may be on an index that `pip.indexes` adds",
+                  join(fitting, ", "));
+    std::throw_with_nested(
+        LocatedError(cuda.version->where,
+                     fmt::format("no build of the `pip` packages fits CUDA {}{}", version,
+                                 cuda.cudnn ? " with cuDNN " + cuda.cudnn->value.str() : ""),
+                     hint));
+  }
+}
+
+}  // namespace cudaimg

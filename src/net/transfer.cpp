@@ -1,0 +1,171 @@
+#include "net/transfer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/tasks.h"
+#include "net/url.h"
+
+namespace cudaimg {
+namespace {
+
+/// For a body that is kept in memory: a manifest, a release file or an error.
+constexpr size_t kLargestBody = 16 << 20;
+
+int on_progress(void* /*context*/, curl_off_t /*to_get*/, curl_off_t /*got*/,
+                curl_off_t /*to_send*/, curl_off_t /*sent*/) {
+  return work_cancelled() ? 1 : 0;
+}
+
+bool may_pass(CURLcode code) {
+  constexpr std::array kTransient = {
+      CURLE_PARTIAL_FILE, CURLE_OPERATION_TIMEDOUT, CURLE_GOT_NOTHING, CURLE_SEND_ERROR,
+      CURLE_RECV_ERROR,   CURLE_SSL_CONNECT_ERROR,  CURLE_HTTP2,       CURLE_HTTP2_STREAM};
+  return std::ranges::count(kTransient, code) > 0;
+}
+
+}  // namespace
+
+template <typename Value>
+void Transfer::set(CURLoption option, Value value) {
+  if (const CURLcode code = curl_easy_setopt(curl_, option, value); code != CURLE_OK) {
+    throw Error(fmt::format("cannot set up libcurl: {}", curl_easy_strerror(code)));
+  }
+}
+
+template <size_t (Transfer::*Member)(char*, size_t), size_t Failure>
+size_t Transfer::callback(char* data, size_t size, size_t count, void* self) {
+  auto& transfer = *static_cast<Transfer*>(self);
+  try {
+    return (transfer.*Member)(data, size * count);
+  } catch (...) {
+    transfer.failure_ = std::current_exception();
+    return Failure;
+  }
+}
+
+Transfer::Transfer(CURL* curl, const HttpRequest& request, const std::string& url)
+    : curl_(curl), request_(request), to_skip_(request.resume_from) {
+  set_policy();
+  set(CURLOPT_URL, url.c_str());
+  set(CURLOPT_ERRORBUFFER, reason_.data());
+  set(CURLOPT_HEADERFUNCTION, &callback<&Transfer::on_header, 0>);
+  set(CURLOPT_HEADERDATA, this);
+  set(CURLOPT_WRITEFUNCTION, &callback<&Transfer::on_data, 0>);
+  set(CURLOPT_WRITEDATA, this);
+  if (request.method == "HEAD") {
+    set(CURLOPT_NOBODY, 1L);
+  } else if (request.method != "GET") {
+    set_body();
+  }
+  Strings headers = request.headers;
+  headers.emplace_back("Expect:");
+  if (request.resume_from > 0)
+    headers.push_back(fmt::format("Range: bytes={}-", request.resume_from));
+  for (const std::string& header : headers) {
+    headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+  }
+  set(CURLOPT_HTTPHEADER, headers_.get());
+}
+
+void Transfer::set_policy() {
+  set(CURLOPT_USERAGENT, "cudaimg/" CUDAIMG_VERSION);
+  set(CURLOPT_PROTOCOLS_STR, request_.use_logins ? "http,https,file" : "http,https");
+  set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_FOLLOWLOCATION, request_.follow_redirects ? 1L : 0L);
+  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_NETRC, long{request_.use_logins ? CURL_NETRC_OPTIONAL : CURL_NETRC_IGNORED});
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_BUFFERSIZE, 512L << 10);
+  set(CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
+  set(CURLOPT_CONNECTTIMEOUT, 15L);
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME,
+      static_cast<long>(parse_number(environment("CUDAIMG_STALL_SECONDS")).value_or(120)));
+  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_XFERINFOFUNCTION, on_progress);
+
+  std::string bundle = environment("SSL_CERT_FILE");
+  if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
+  if (request_.extra_authorities.empty()) return;
+  char* built_in = nullptr;
+  curl_easy_getinfo(curl_, CURLINFO_CAINFO, &built_in);
+  if (bundle.empty() && built_in != nullptr) bundle = built_in;
+  std::string all =
+      (fs::exists(bundle) ? read_file(bundle) : "") + "\n" + request_.extra_authorities;
+  curl_blob blob{all.data(), all.size(), CURL_BLOB_COPY};
+  set(CURLOPT_CAINFO_BLOB, &blob);
+}
+
+void Transfer::set_body() {
+  set(CURLOPT_UPLOAD, 1L);
+  set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+  set(CURLOPT_INFILESIZE_LARGE,
+      static_cast<curl_off_t>(request_.body != nullptr ? request_.body->size() : 0));
+  set(CURLOPT_READFUNCTION, &callback<&Transfer::on_read, CURL_READFUNC_ABORT>);
+  set(CURLOPT_READDATA, this);
+  set(CURLOPT_SEEKDATA, this);
+  set(
+      CURLOPT_SEEKFUNCTION, +[](void* self, curl_off_t offset, int /*origin*/) {
+        static_cast<Transfer*>(self)->body_offset_ = static_cast<uint64_t>(offset);
+        return int{CURL_SEEKFUNC_OK};
+      });
+}
+
+size_t Transfer::on_header(char* data, size_t size) {
+  const auto [name, value] = cut(Bytes(data, size), ':');
+  if (name.starts_with("HTTP/")) response_.headers.clear();  // Those were a redirect's.
+  std::string& stored = response_.headers[lowercase(name)];
+  stored.append(stored.empty() ? "" : ", ").append(trim(value));
+  return size;
+}
+
+size_t Transfer::on_data(char* data, size_t size) {
+  received_ += size;
+  Bytes bytes(data, size);
+  curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &response_.status);
+  if (!request_.sink || !response_.ok()) {
+    if (response_.body.size() > kLargestBody) throw Error("the server's answer is too long");
+    response_.body += bytes;
+    return size;
+  }
+  if (response_.status != 206) {  // A server may ignore the range, and start from the beginning.
+    const size_t skipped = std::min<uint64_t>(to_skip_, size);
+    bytes.remove_prefix(skipped);
+    to_skip_ -= skipped;
+  }
+  request_.sink(bytes);
+  return size;
+}
+
+size_t Transfer::on_read(char* data, size_t size) {
+  if (request_.body == nullptr) return 0;
+  const size_t count = std::min<uint64_t>(size, request_.body->size() - body_offset_);
+  request_.body->read_at(body_offset_, data, count);
+  body_offset_ += count;
+  sent_ += count;
+  return count;
+}
+
+HttpResponse Transfer::perform() {
+  const CURLcode code = curl_easy_perform(curl_);
+  if (failure_) std::rethrow_exception(failure_);
+  throw_if_cancelled();
+  if (code != CURLE_OK) {
+    const char* reason = reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(code);
+    HttpError error(fmt::format("{}: {}", without_secrets(request_.url), reason), 0,
+                    may_pass(code));
+    if (code == CURLE_PEER_FAILED_VERIFICATION) {
+      error.hint = "to trust a private certificate authority, set SSL_CERT_FILE";
+    }
+    throw HttpError(error);
+  }
+  char* url = nullptr;
+  curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &response_.status);
+  curl_easy_getinfo(curl_, CURLINFO_EFFECTIVE_URL, &url);
+  response_.url = url;
+  return std::move(response_);
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,64 @@
+#include "transport/transport.h"
+
+#include <fmt/core.h>
+
+#include "registry/pull.h"
+#include "transport/archives.h"
+#include "transport/squashfs.h"
+
+namespace cudaimg {
+namespace {
+
+void write_file_image(const FileReference& reference, const StoredImage& stored,
+                      Workspace& workspace) {
+  const fs::path directory = fs::absolute(reference.file).parent_path();
+  fs::create_directories(directory);
+  const TempPath temporary(directory);
+  if (reference.format == FileReference::Format::squashfs) {
+    write_squashfs(stored.image, temporary.path(), workspace);
+  } else {
+    write_archive(reference, stored, temporary.path());
+  }
+  fs::rename(temporary.path(), reference.file);
+}
+
+}  // namespace
+
+StoredImage read_image(const ImageReference& reference, Workspace& workspace) {
+  return with_context(fmt::format("cannot read the image `{}`", to_string(reference)), [&] {
+    if (const auto* layout = std::get_if<LayoutReference>(&reference)) return read_layout(*layout);
+    if (const auto* name = std::get_if<ImageName>(&reference)) return pull_image(*name, workspace);
+    const auto& file = std::get<FileReference>(reference);
+    if (file.format == FileReference::Format::squashfs)
+      throw InvalidInput("cudaimg only writes squashfs");
+    return read_archive(file, workspace.cache());
+  });
+}
+
+void check_writable(const ImageReference& reference) {
+  if (const auto* layout = std::get_if<LayoutReference>(&reference))
+    return check_layout_writable(*layout);
+  const auto& target = std::get<FileReference>(reference);
+  if (target.format == FileReference::Format::squashfs) find_mksquashfs();
+  if (target.format == FileReference::Format::docker_archive) ImageName::parse(target.tag);
+  const fs::path& file = target.file;
+  if (!fs::exists(file)) return;
+  if (fs::is_regular_file(file) &&
+      (fs::is_empty(file) || is_squashfs(file) || is_image_archive(file)))
+    return;
+  throw InvalidInput(fmt::format("`{}` exists and is not an image", file.string()),
+                     "choose another place with -o");
+}
+
+void write_image(const ImageReference& reference, const StoredImage& stored, Workspace& workspace) {
+  with_context(fmt::format("cannot write the image `{}`", to_string(reference)), [&] {
+    check_writable(reference);
+    const std::vector<Layer>& layers = stored.image.layers;
+    parallel_for(layers.size(), Workspace::kConnections, [&](size_t i) { layers[i].file(); });
+    if (const auto* layout = std::get_if<LayoutReference>(&reference))
+      return write_layout(*layout, stored);
+    write_file_image(std::get<FileReference>(reference), stored, workspace);
+  });
+}
+
+}  // namespace cudaimg
