@@ -31,7 +31,8 @@ def pushed(real_project, registry):
 @needs("crane")
 def test_crane_validates_and_pulls(pushed, tmp_path):
     assert "PASS" in run("crane", "validate", "--remote", pushed).stdout
-    run("crane", "pull", pushed, tmp_path / "image.tar")
+    # crane 0.21.6 hangs when it writes any image of six layers as a tarball.
+    run("crane", "pull", "--format=oci", pushed, tmp_path / "image", timeout=120)
 
 
 @needs("dockerd")
@@ -73,7 +74,7 @@ def test_apptainer_runs_the_squashfs(real_project, tmp_path):
     image = tmp_path / "app.sqsh"
     real_project.build("-o", f"squashfs:{image}")
     for verb in ["exec", "run"]:
-        assert run("apptainer", verb, "--cleanenv", image, *IMPORT).stdout == "/usr/local/cuda\n"
+        assert run("apptainer", verb, "--userns", "--cleanenv", image, *IMPORT).stdout == "/usr/local/cuda\n"
 
 
 @needs("syft")
@@ -81,14 +82,14 @@ def test_syft_reads_the_sbom_and_finds_the_same_packages(pushed, registry, tmp_p
     sbom = tmp_path / "sbom.json"
     sbom.write_bytes(registry.artifact("app", pushed.partition("@")[2], "application/spdx+json"))
 
-    def packages(source):
+    def packages(*arguments):
         quiet = {**os.environ, "SYFT_CHECK_FOR_APP_UPDATE": "false"}
-        found = json.loads(run("syft", "scan", source, "-o", "json", env=quiet).stdout)["artifacts"]
+        found = json.loads(run("syft", *arguments, "-o", "json", env=quiet).stdout)["artifacts"]
         purls = {urllib.parse.unquote(package["purl"].partition("?")[0]) for package in found}
         return {purl for purl in purls if purl.startswith(("pkg:deb/", "pkg:pypi/"))}
 
-    listed = packages(f"sbom:{sbom}")
-    assert len(listed) > 100 and listed == packages(f"registry:{pushed}")
+    listed = packages("convert", sbom)
+    assert len(listed) > 100 and listed == packages("scan", "--from=registry", pushed)
 
 
 @needs("cosign")
