@@ -12,7 +12,7 @@ archives:
   debian-security:
     variable: CUDAIMG_DEBIAN_SECURITY_MIRROR
     suites: ["{}-security"]
-    fallback: http://security.debian.org/debian-security
+    fallback: http://mirrors.ocf.berkeley.edu/debian-security
 
 # `core` joins the Essential packages in the first installation step, and `packages` follow.
 # `python` is added where the spec needs Python.

@@ -67,7 +67,7 @@ LayerGraph::Node add_compilation(const BuildContext& context, const LockedCuda& 
 
 std::string inventory_of(const BuildContext& context) {
   Inventory inventory;
-  inventory.scan(context.base.root());
+  inventory.scan(context.base.root(), context.workspace.cache());
   for (const auto& [name, pin] : context.lock.wheels) inventory.add_python(name, pin.version);
   return inventory.str();
 }

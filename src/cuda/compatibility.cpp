@@ -36,7 +36,8 @@ void check_known(const CudaRequest& request, const Version& cuda) {
   const std::string advice = "use one of: " + join(known, ", ");
   if (!request.version) {
     throw InvalidInput(
-        fmt::format("the Python packages bring CUDA {}, which is not supported", cuda.str()),
+        fmt::format("the base or the `pip` packages bring CUDA {}, which is not supported",
+                    cuda.str()),
         "set `cuda:`, and " + advice);
   }
   throw LocatedError(request.version->where, fmt::format("CUDA {} is not available", cuda.str()),

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "archive/root.h"
+#include "store/cache.h"
 
 namespace cudaimg {
 
@@ -21,7 +20,7 @@ class Inventory {
   };
 
   /// Adds the Debian, RPM, Python and conda packages of a root file system.
-  void scan(const Root& root);
+  void scan(const Root& root, const Cache& cache);
   void add_python(const std::string& name, const std::string& version);
 
   /// By package URL.
@@ -30,7 +29,7 @@ class Inventory {
 
  private:
   void add(const std::string& type, const Package& package, const std::string& qualifiers = {});
-  void scan_os_packages(const Root& root);
+  void scan_os_packages(const Root& root, const Cache& cache);
 
   std::map<std::string, Package> packages_;
 };

@@ -162,6 +162,25 @@ def test_the_bases_python_packages_are_visible_and_listed(project, base, index, 
         assert f'"{purl}"' in sbom
 
 
+def test_a_bases_rpm_packages_are_listed(tmp_path):
+    """The database is made by a real rpm, from Debian's archive."""
+    tools = Project(DATA / "rpm", "base: debian:12\npackages: [rpm]\n")
+    tools.build()
+    (tmp_path / "rpm").mkdir()
+    tools.shell(
+        """printf 'Name: demo\\nVersion: 1.2\\nRelease: 3\\nSummary: s\\nLicense: MIT\\n' >demo.spec
+        printf '%%description\\n%%files\\n' >>demo.spec; rpmbuild -bb demo.spec
+        rpm --dbpath /out --install --justdb --force-debian ~/rpmbuild/RPMS/*/*.rpm""",
+        *["-v", f"{tmp_path}/rpm:/out"],
+    )
+    base = tools.image.copy_to(tmp_path / "base")
+    tagged = f"{base.directory}:latest"
+    run("umoci", "insert", "--rootless", "--image", tagged, tmp_path / "rpm", "/var/lib/rpm")
+    project = Project(tmp_path, "base: oci:base\n")
+    project.build()
+    assert "pkg:rpm/debian/demo@1.2-3?arch=x86_64" in project.shell("cat /opt/cudaimg/packages")
+
+
 def test_a_base_without_glibc_or_for_another_processor_is_refused(project, registry, tmp_path):
     image = Image(tmp_path / "musl")
     tagged = ["--image", f"{image.directory}:latest"]

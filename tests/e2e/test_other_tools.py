@@ -74,7 +74,10 @@ def test_apptainer_runs_the_squashfs(real_project, tmp_path):
     image = tmp_path / "app.sqsh"
     real_project.build("-o", f"squashfs:{image}")
     for verb in ["exec", "run"]:
-        assert run("apptainer", verb, "--userns", "--cleanenv", image, *IMPORT).stdout == "/usr/local/cuda\n"
+        assert (
+            run("apptainer", verb, "--userns", "--cleanenv", image, *IMPORT).stdout
+            == "/usr/local/cuda\n"
+        )
 
 
 @needs("syft")
