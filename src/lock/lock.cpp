@@ -120,7 +120,8 @@ std::string format_layers(const LayerRecords& layers) {
 
 LayerRecords read_layers(const toml::table& lock) {
   LayerRecords layers;
-  for (size_t i = 0; const toml::node* node = lock["layers"][i].node(); ++i) {
+  for (size_t i = 0; lock["layers"][i]; ++i) {
+    const toml::node* node = lock["layers"][i].node();
     const auto digest = [&](const char* key) {
       return Digest::from_hex(field<std::string>(*node, key));
     };

@@ -11,9 +11,10 @@ namespace cudaimg {
 Push::Push(std::vector<ImageName> names, Workspace& workspace)
     : names_(std::move(names)), workspace_(workspace) {
   for (const ImageName& name : names_) {
-    if (name.digest)
+    if (name.digest) {
       throw InvalidInput(fmt::format("cannot push to `{}`", name.str()),
                          "name a tag, not a digest");
+    }
     if (std::ranges::none_of(repositories_,
                              [&](auto& known) { return known->name().place() == name.place(); })) {
       repositories_.push_back(
