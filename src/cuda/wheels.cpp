@@ -33,15 +33,15 @@ std::string stem_of(const std::string& package) {
 }
 
 /// The major version of CUDA that a wheel's name or local version says it is built for.
-std::optional<int> built_for(const std::string& package, const WheelPin& pin) {
+std::optional<int> built_for(const std::string& package, const std::string& version) {
   if (package == CudaCatalogue::get().libraries.at("cudart")) {
-    return Version::leading(pin.version).field(0);
+    return Version::leading(version).field(0);
   }
-  if (package.find("-cu") == std::string::npos && pin.version.find("+cu") == std::string::npos) {
+  if (package.find("-cu") == std::string::npos && version.find("+cu") == std::string::npos) {
     return std::nullopt;
   }
   Strings found = match(package, R"(.*-(?:cu|cuda)(1\d)\d?x?(?:-.*)?)");
-  if (found.empty()) found = match(pin.version, R"(.*\+cu(?:da)?(1\d).*)");
+  if (found.empty()) found = match(version, R"(.*\+cu(?:da)?(1\d).*)");
   if (found.empty()) return std::nullopt;
   return std::stoi(found[1]);
 }
@@ -77,7 +77,7 @@ bool is_nvidia_library(const std::string& package) {
                              [&](const auto& part) { return part.second == stem; });
 }
 
-Strings cuda_requirements(const CudaRequest& request, const WheelPins& present) {
+Strings cuda_requirements(const CudaRequest& request, const WheelVersions& present) {
   if (!request.version) return {};
   const Version& cuda = request.version->value;
   std::set<std::string> extras(request.libraries.begin(), request.libraries.end());
@@ -95,12 +95,12 @@ Strings cuda_requirements(const CudaRequest& request, const WheelPins& present) 
   return requirements;
 }
 
-Strings cuda_constraints(const CudaRequest& request, const WheelPins& present) {
+Strings cuda_constraints(const CudaRequest& request, const WheelVersions& present) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   Strings constraints;
   for (const auto& [companion, leader] : catalogue.companions) {
     if (!present.contains(companion) || !present.contains(leader)) continue;
-    const Version release = Version::leading(present.at(leader).version);
+    const Version release = Version::leading(present.at(leader));
     constraints.push_back(
         fmt::format("{}<{}.{}", companion, release.field(0), release.field(1) + 1));
   }
@@ -130,12 +130,12 @@ Strings cuda_constraints(const CudaRequest& request, const WheelPins& present) {
   return constraints;
 }
 
-void check_one_cuda(const WheelPins& pins, const std::optional<Version>& in_base) {
+void check_one_cuda(const WheelVersions& versions, const std::optional<Version>& in_base) {
   std::map<int, Strings> by_major;
   if (in_base) by_major[in_base->field(0)].emplace_back("the base");
-  for (const auto& [name, pin] : pins) {
-    if (const auto major = built_for(name, pin)) {
-      by_major[*major].push_back(join({name, pin.version}, " "));
+  for (const auto& [name, version] : versions) {
+    if (const auto major = built_for(name, version)) {
+      by_major[*major].push_back(join({name, version}, " "));
     }
   }
   if (by_major.size() < 2) return;

@@ -24,13 +24,14 @@ bool is_nvidia_library(const std::string& package);
 
 /// The requirements that stand for `cuda:` and `cudnn:`. Toolkit parts among `present` are asked
 /// for too, so that those which other packages bring come from the same release.
-Strings cuda_requirements(const CudaRequest& request, const WheelPins& present = {});
+Strings cuda_requirements(const CudaRequest& request, const WheelVersions& present = {});
 
 /// Constraints that keep every other major version of CUDA out of the resolution.
-Strings cuda_constraints(const CudaRequest& request, const WheelPins& present);
+Strings cuda_constraints(const CudaRequest& request, const WheelVersions& present);
 
 /// Throws InvalidInput if the wheels are built for more than one major version of CUDA, or for
 /// another than the base's.
-void check_one_cuda(const WheelPins& pins, const std::optional<Version>& in_base = std::nullopt);
+void check_one_cuda(const WheelVersions& versions,
+                    const std::optional<Version>& in_base = std::nullopt);
 
 }  // namespace cudaimg

@@ -14,36 +14,37 @@ using Resolution = WheelSource::Resolution;
 
 /// Refuses a requirement that is held back because its newest release needs a source package.
 /// `alone` is each requirement's choice without regard to dependencies.
-void check_not_held_back(const WheelPins& pins, const WheelPins& alone, const WheelSource& source) {
+void check_not_held_back(const WheelVersions& chosen, const WheelVersions& alone,
+                         const WheelSource& source) {
   for (const auto& [name, newest] : alone) {
-    if (!pins.contains(name) || pins.at(name).version == newest.version) continue;
+    if (!chosen.contains(name) || chosen.at(name) == newest) continue;
     try {
-      source.resolve({.requirements = {name + "==" + newest.version}});
+      source.resolve({.requirements = {name + "==" + newest}});
     } catch (const InvalidInput& error) {
       if (error.hint != kWheelsOnlyHint) continue;
-      std::throw_with_nested(InvalidInput(
-          fmt::format("`{}` {} needs a package that has no wheel", name, newest.version),
-          fmt::format("to take the older one that does not, ask for `{}=={}`", name,
-                      pins.at(name).version)));
+      std::throw_with_nested(
+          InvalidInput(fmt::format("`{}` {} needs a package that has no wheel", name, newest),
+                       fmt::format("to take the older one that does not, ask for `{}=={}`", name,
+                                   chosen.at(name))));
     }
   }
 }
 
 /// `free` is how the lines resolve when CUDA is left open.
-WheelPins resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
-                           const WheelPins& keep, const WheelSource& source) {
-  const auto query_for = [&](const WheelPins& present, const WheelPins& preferred) {
+Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
+                            const WheelVersions& keep, const WheelSource& source) {
+  const auto query_for = [&](const WheelVersions& present, const WheelVersions& preferred) {
     Strings requirements = cuda_requirements(cuda, present);
     requirements.insert(requirements.begin(), lines.begin(), lines.end());
     for (const std::string& framework : CudaCatalogue::get().frameworks) {
-      if (free.pins.contains(framework)) requirements.push_back(framework);
+      if (free.versions.contains(framework)) requirements.push_back(framework);
     }
     return WheelSource::Query{requirements, cuda_constraints(cuda, present), preferred};
   };
   const WheelSource::Query first = query_for({}, keep);
   Resolution result = cuda.version || !first.constraints.empty() ? source.resolve(first) : free;
   // What the first answer holds can call for more requirements and constraints.
-  const WheelSource::Query second = query_for(result.pins, result.pins);
+  const WheelSource::Query second = query_for(result.versions, result.versions);
   if (second.requirements != first.requirements || second.constraints != first.constraints)
     result = source.resolve(second);
 
@@ -52,8 +53,8 @@ WheelPins resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const 
       continue;
     throw InvalidInput(fmt::format("only releases from before `{}` existed fit", lost));
   }
-  check_one_cuda(result.pins);
-  return result.pins;
+  check_one_cuda(result.versions);
+  return result;
 }
 
 /// The known releases for which the lines resolve, with any cuDNN.
@@ -78,18 +79,19 @@ Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Re
 
 }  // namespace
 
-WheelPins choose_wheels(const Strings& lines, const CudaRequest& cuda, const WheelPins& keep,
+WheelPins choose_wheels(const Strings& lines, const CudaRequest& cuda, const WheelPins& previous,
                         const WheelSource& source) {
+  const WheelVersions keep = versions_of(previous);
   Resolution free;
   if (!lines.empty()) {
     auto alone = std::async(std::launch::async, [&] {
       return source.resolve({.requirements = lines, .keep = keep, .dependencies = false});
     });
     free = source.resolve({.requirements = lines, .keep = keep});
-    check_not_held_back(free.pins, alone.get().pins, source);
+    check_not_held_back(free.versions, alone.get().versions, source);
   }
   try {
-    return resolve_for_cuda(lines, cuda, free, keep, source);
+    return source.pin(resolve_for_cuda(lines, cuda, free, keep, source), previous);
   } catch (const InvalidInput&) {
     if (!cuda.version || lines.empty()) throw;
     const Strings fitting = fitting_releases(lines, cuda, free, source);

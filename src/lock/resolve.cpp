@@ -132,7 +132,7 @@ class Resolver {
                               lock_.base_cuda->version.str(), name),
                   "use a base without CUDA, such as debian:12");
     }
-    check_one_cuda(lock_.wheels, lock_.base_cuda->version);
+    check_one_cuda(versions_of(lock_.wheels), lock_.base_cuda->version);
   }
 
   void resolve_tools(const LockedCuda& cuda, const WheelSource& source) {
@@ -146,12 +146,11 @@ class Resolver {
     }
     const std::string nvrtc = library_wheel("nvrtc", cuda.version);
     if (lock_.wheels.contains(nvrtc)) return;
-    lock_.tool_wheels =
-        source
-            .resolve({.requirements = {fmt::format("{}=={}.*", nvrtc, cuda.version.first(2).str())},
-                      .keep = previous_.tool_wheels,
-                      .dependencies = false})
-            .pins;
+    const WheelSource::Query query{
+        .requirements = {fmt::format("{}=={}.*", nvrtc, cuda.version.first(2).str())},
+        .keep = versions_of(previous_.tool_wheels),
+        .dependencies = false};
+    lock_.tool_wheels = source.pin(source.resolve(query), previous_.tool_wheels);
   }
 
   const Spec& spec_;

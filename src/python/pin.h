@@ -19,6 +19,14 @@ struct WheelPin {
 /// By normalized package name.
 using WheelPins = std::map<std::string, WheelPin>;
 
+using WheelVersions = std::map<std::string, std::string>;
+
+inline WheelVersions versions_of(const WheelPins& pins) {
+  WheelVersions versions;
+  for (const auto& [name, pin] : pins) versions[name] = pin.version;
+  return versions;
+}
+
 /// A Python in the image.
 struct Interpreter {
   std::string path;

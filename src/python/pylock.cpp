@@ -63,10 +63,10 @@ std::vector<OfferedWheel> read_pylock(const fs::path& path, const WheelTarget& t
   return wheels;
 }
 
-std::string preferences_pylock(const WheelPins& pins) {
+std::string preferences_pylock(const WheelVersions& versions) {
   toml::array packages;
-  for (const auto& [name, pin] : pins) {
-    packages.push_back(toml::table{{"name", name}, {"version", pin.version}});
+  for (const auto& [name, version] : versions) {
+    packages.push_back(toml::table{{"name", name}, {"version", version}});
   }
   std::ostringstream text;
   text << toml::table{{"lock-version", "1.0"}, {"created-by", "cudaimg"}, {"packages", packages}};

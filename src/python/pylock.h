@@ -19,6 +19,6 @@ struct OfferedWheel {
 std::vector<OfferedWheel> read_pylock(const fs::path& path, const WheelTarget& target);
 
 /// A pylock.toml from which uv takes the versions to prefer.
-std::string preferences_pylock(const WheelPins& pins);
+std::string preferences_pylock(const WheelVersions& versions);
 
 }  // namespace cudaimg

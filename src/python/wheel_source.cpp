@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "net/url.h"
 #include "python/index_logins.h"
 #include "python/names.h"
-#include "python/pylock.h"
 
 namespace cudaimg {
 namespace {
@@ -22,6 +22,20 @@ std::string uv_platform(const Version& glibc) {
 bool is_within(const fs::path& path, const fs::path& directory) {
   const fs::path relative = path.lexically_relative(directory);
   return !relative.empty() && *relative.begin() != "..";
+}
+
+/// From uv's requirements.txt, whose lines are NAME==VERSION or end in a wheel's file name.
+WheelVersions versions_in(const std::string& requirements) {
+  const std::regex pinned(
+      R"((?:([\w.-]+)(?:\[.*\])?==([^ ;]+)|[^#]*[/ ](\w[\w.]*)-([^-/]+)-[^/]+\.whl).*)");
+  WheelVersions versions;
+  for (const std::string& line : split(requirements, "\n")) {
+    std::smatch found;
+    if (!std::regex_match(line, found, pinned)) continue;
+    versions[normalize_package_name(found.str(1) + found.str(3))] =
+        replace_all(found.str(2) + found.str(4), "%2B", "+");
+  }
+  return versions;
 }
 
 /// A page that links to a directory's wheels, with their hashes. Given the directory itself, uv
@@ -80,7 +94,8 @@ void WheelSource::throw_failure(const CommandResult& result) const {
       says("source distributions") || says("no usable wheels") ? kWheelsOnlyHint : "");
 }
 
-Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) const {
+Strings WheelSource::uv_arguments(const Query& query, const fs::path& output) const {
+  const fs::path scratch = output.parent_path();
   const auto uv = find_program("uv");
   if (!uv) {
     throw Error("uv, which resolves Python packages, is neither beside cudaimg nor on PATH",
@@ -96,7 +111,7 @@ Strings WheelSource::uv_arguments(const Query& query, const fs::path& scratch) c
                        "--only-binary=:all:",
                        "--python-version=" + target_.python.str(),
                        "--python-platform=" + uv_platform(target_.glibc),
-                       "--output-file=" + (scratch / "pylock.toml").string()};
+                       "--output-file=" + output.string()};
   if (!query.constraints.empty()) {
     write_file(scratch / "constraints.txt", join(query.constraints, "\n"));
     // uv splits this argument at spaces, so it is given as a URL.
@@ -140,44 +155,70 @@ Environment WheelSource::uv_environment() const {
   return variables;
 }
 
-WheelSource::Resolution WheelSource::resolve(const Query& query) const {
-  const TempPath scratch = workspace_.cache().scratch();
-  if (!query.keep.empty()) write_file(scratch / "pylock.toml", preferences_pylock(query.keep));
+std::string WheelSource::compile(const Query& query, const fs::path& output) const {
   Strings lines = query.requirements;
   // A query that is not made of the request's lines still needs those that say where to look.
   if (!request_.lines.empty() && std::ranges::count(lines, request_.lines[0].value) == 0) {
     lines.insert(lines.end(), option_lines_.begin(), option_lines_.end());
   }
-  const CommandResult result = run_command({.arguments = uv_arguments(query, scratch.path()),
+  const CommandResult result = run_command({.arguments = uv_arguments(query, output),
                                             .input = join(lines, "\n") + "\n",
                                             .extra_environment = uv_environment(),
                                             .directory = directory_});
   if (result.status != 0) throw_failure(result);
+  return result.err;
+}
 
-  const std::vector<OfferedWheel> wheels = read_pylock(scratch / "pylock.toml", target_);
+std::vector<OfferedWheel> WheelSource::find_wheels(const Query& query) const {
+  const TempPath scratch = workspace_.cache().scratch();
+  const fs::path output = scratch / "pylock.toml";
+  if (!query.keep.empty()) write_file(output, preferences_pylock(query.keep));
+  compile(query, output);
+  return read_pylock(output, target_);
+}
+
+WheelSource::Resolution WheelSource::resolve(const Query& query) const {
+  const TempPath scratch = workspace_.cache().scratch();
+  const fs::path output = scratch / "requirements.txt";
+  std::string preferences;
+  for (const auto& [name, version] : query.keep)
+    preferences += fmt::format("{}=={}\n", name, version);
+  if (!preferences.empty()) write_file(output, preferences);
+  const std::string messages = compile(query, output);
+
+  Resolution resolution{query, versions_in(read_file(output)), {}};
+  for (const std::string& line : split(messages, "\n")) {
+    const Strings found =
+        match(line, "warning: The package `([^= ]+).*` does not have an extra named `(.*)`.*");
+    if (!found.empty()) {
+      resolution.missing_extras.push_back(fmt::format("{}[{}]", found[1], found[2]));
+    }
+  }
+  return resolution;
+}
+
+WheelPins WheelSource::pin(const Resolution& resolution, const WheelPins& known) const {
+  Query settled = resolution.query;
+  settled.keep = resolution.versions;
+  const std::vector<OfferedWheel> wheels = find_wheels(settled);
   WheelPins pins;
   std::mutex mutex;
   parallel_for(wheels.size(), Workspace::kConnections, [&](size_t i) {
     OfferedWheel wheel = wheels[i];
-    if (const auto kept = query.keep.find(wheel.name); kept != query.keep.end()) {
-      const Blob& known = kept->second.blob;
-      if (!wheel.digest && kept->second.source == without_secrets(wheel.url))
-        wheel.digest = known.digest;
-      if (wheel.digest == known.digest) wheel.size = known.size;
+    if (const auto old = known.find(wheel.name); old != known.end()) {
+      const Blob& blob = old->second.blob;
+      if (!wheel.digest && old->second.source == without_secrets(wheel.url)) {
+        wheel.digest = blob.digest;
+      }
+      if (wheel.digest == blob.digest) wheel.size = blob.size;
     }
-    WheelPin pin = with_context(fmt::format("cannot lock `{}`", wheel.name), [&] {
+    WheelPin complete = with_context(fmt::format("cannot lock `{}`", wheel.name), [&] {
       return pin_file(wheel.version, wheel.url, wheel.digest, wheel.size);
     });
     const std::lock_guard lock(mutex);
-    pins.emplace(wheel.name, std::move(pin));
+    pins.emplace(wheel.name, std::move(complete));
   });
-  Strings missing;
-  for (const std::string& line : split(result.err, "\n")) {
-    const Strings found =
-        match(line, "warning: The package `([^= ]+).*` does not have an extra named `(.*)`.*");
-    if (!found.empty()) missing.push_back(fmt::format("{}[{}]", found[1], found[2]));
-  }
-  return {pins, missing};
+  return pins;
 }
 
 void WheelSource::check_hashes(const WheelPins& pins) const {
@@ -234,7 +275,7 @@ std::string WheelSource::address_of(const WheelPin& pin) const {
 fs::path WheelSource::fetch(const std::string& name, const WheelPin& pin) const {
   const auto elsewhere = [&] {
     const Query query{.requirements = {name + "==" + pin.version}, .dependencies = false};
-    return address_of(resolve(query).pins.at(name));
+    return find_wheels(query).at(0).url;
   };
   return with_context(fmt::format("cannot fetch `{}` {}", name, pin.version), [&] {
     return workspace_.fetch(pin.blob, {[&] { return address_of(pin); }, elsewhere}, pin.blob.size);

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "python/pin.h"
 #include "python/pip_settings.h"
+#include "python/pylock.h"
 #include "python/request.h"
 #include "store/workspace.h"
 
@@ -18,12 +19,13 @@ class WheelSource {
   struct Query {
     Strings requirements;  ///< Lines as in requirements.txt.
     Strings constraints = {};
-    WheelPins keep = {};  ///< Versions to stay with where they still fit.
+    WheelVersions keep = {};  ///< Versions to stay with where they still fit.
     bool dependencies = true;
   };
 
   struct Resolution {
-    WheelPins pins;
+    Query query;
+    WheelVersions versions;
     Strings missing_extras;  ///< "name[extra]" where the chosen version has no such extra.
   };
 
@@ -33,6 +35,10 @@ class WheelSource {
   /// Throws InvalidInput, with uv's explanation, if no set of wheels satisfies the query.
   Resolution resolve(const Query& query) const;
 
+  /// Chooses each package's file. Where the index gives no hash, this downloads the wheel, which
+  /// `resolve` never does.
+  WheelPins pin(const Resolution& resolution, const WheelPins& known) const;
+
   /// Throws InvalidInput if a pin is not among the hashes that its requirement lists.
   void check_hashes(const WheelPins& pins) const;
 
@@ -40,7 +46,10 @@ class WheelSource {
   fs::path fetch(const std::string& name, const WheelPin& pin) const;
 
  private:
-  Strings uv_arguments(const Query& query, const fs::path& scratch) const;
+  /// Runs uv, which prefers the versions in `output` and then overwrites it. Returns its messages.
+  std::string compile(const Query& query, const fs::path& output) const;
+  std::vector<OfferedWheel> find_wheels(const Query& query) const;
+  Strings uv_arguments(const Query& query, const fs::path& output) const;
   Environment uv_environment() const;
   WheelPin pin_file(const std::string& version, const std::string& url,
                     const std::optional<Digest>& digest, std::optional<uint64_t> size) const;

@@ -3,7 +3,7 @@
 import tomllib
 
 import pytest
-from packages import make_wheel
+from packages import make_wheel, wheel_files
 from servers import DebianArchive
 
 PARTS = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cublas": "cublas", "cufft": "cufft"}
@@ -96,6 +96,24 @@ def test_an_impossible_spec_is_refused_before_any_request(project, server):
     project.describe("cuda: 13.0\ncudnn: 8\npip: [torch]")
     assert "cuDNN 8 has no build for CUDA 13.0" in project.build_error(2)
     assert server.requests == []
+
+
+def test_only_the_chosen_wheel_is_downloaded_for_its_hash(project, index, server):
+    """PyTorch's index gives no hashes, and its wheels are large."""
+    for version, cuda in [("1", "12.8.1"), ("2", "12.9.1")]:
+        requires = [f"nvidia-cuda-runtime-cu12=={cuda}"]
+        wheel = make_wheel("large", version, requires=requires)
+        index.add(wheel, with_hash=False)
+        # The metadata has its own file, as there.
+        metadata = wheel_files("large", version, requires=requires)[
+            f"large-{version}.dist-info/METADATA"
+        ]
+        (index.root / "large" / f"{wheel.filename}.metadata").write_bytes(metadata)
+    page = index.root / "large/index.html"
+    page.write_text(page.read_text().replace("<a ", '<a data-core-metadata="true" '))
+    project.describe("cuda: 12.8\npip: [large]")
+    assert project.resolve()["wheels"]["large"] == "1"
+    assert not [path for _, path in server.requests if path.endswith("large-2-py3-none-any.whl")]
 
 
 def test_the_compilers_are_locked_and_stay_out_of_the_image(project):

@@ -55,12 +55,12 @@ TEST_CASE("wheels for two CUDA versions are refused") {
                         "jax-cuda13-plugin==1",
                         "scikit-cuda==1",
                         "x-cube==1"};
-  CHECK_NOTHROW(check_one_cuda(pins_of(fine)));
+  CHECK_NOTHROW(check_one_cuda(versions_of(pins_of(fine))));
   for (const char* other : {"cupy-cuda12x==14", "nvidia-nccl-cu12==2", "torchvision==0.2+cu128",
                             "jax-cuda12-pjrt==1", "spconv-cu118==2"}) {
     Strings mixed = fine;
     mixed.emplace_back(other);
-    check_contains(failure_of([&] { check_one_cuda(pins_of(mixed)); }),
+    check_contains(failure_of([&] { check_one_cuda(versions_of(pins_of(mixed))); }),
                    replace_all(other, "==", " "));
   }
 }
