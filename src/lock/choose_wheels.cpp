@@ -19,7 +19,7 @@ void check_not_held_back(const WheelVersions& chosen, const WheelVersions& alone
   for (const auto& [name, newest] : alone) {
     if (!chosen.contains(name) || chosen.at(name) == newest) continue;
     try {
-      source.resolve({.requirements = {name + "==" + newest}});
+      source.resolve({.requirements = {fmt::format("{}=={}", name, newest)}});
     } catch (const InvalidInput& error) {
       if (error.hint != kWheelsOnlyHint) continue;
       std::throw_with_nested(
