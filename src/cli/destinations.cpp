@@ -19,7 +19,8 @@ Destinations Destinations::of(const Arguments& arguments, const std::string& nam
   if (!chosen.local) return chosen;
   if (const auto* remote = std::get_if<ImageName>(&*chosen.local)) {
     // More likely a directory than a wish to publish on Docker Hub.
-    if (remote->host == ImageName::kDockerHub && !arguments.output.starts_with("docker")) {
+    if (remote->host == ImageName::kDockerHub &&
+        match(arguments.output, R"((docker://|(index\.)?docker\.io/).*)").empty()) {
       throw InvalidInput(fmt::format("`-o {}` names no registry and no format", arguments.output),
                          "write oci:DIR for a directory, or use --push");
     }

@@ -24,6 +24,7 @@ without_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this h
         (["build", "app.yaml", "-o", "oci:."], "exists and is not an OCI layout"),
         (["build", "app.yaml", "-o", "oci-archive:app.yaml"], "exists and is not an image"),
         (["build", "app.yaml", "--push", "oci:out"], "is not in a registry"),
+        (["build", "app.yaml", "--offline", "-o", "docker-out/app"], "names no registry"),
         (["verify", "oci:nowhere"], "there is no OCI layout at `nowhere`"),
     ],
 )
