@@ -2,6 +2,8 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
+#include <atomic>
+#include <chrono>
 #include <csignal>
 
 #include "cli/commands.h"
@@ -12,14 +14,23 @@ namespace {
 
 volatile std::sig_atomic_t received_signal = 0;
 
-void prepare_process() {
-  // The first signal stops the work, which then cleans up. A second one ends the program at once.
-  struct sigaction action {};
-  action.sa_handler = [](int number) {
+/// The first signal stops the work, which then cleans up. A later one ends the program at once,
+/// unless it is the same request again: `timeout` signals both its child and the child's group.
+void on_signal(int number) {
+  using Clock = std::chrono::steady_clock;
+  static std::atomic<Clock::time_point> first;
+  Clock::time_point earlier;
+  if (first.compare_exchange_strong(earlier, Clock::now())) {
     received_signal = number;
     cancel_work();
-  };
-  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  } else if (Clock::now() - earlier > std::chrono::seconds(1)) {
+    _exit(128 + number);
+  }
+}
+
+void prepare_process() {
+  struct sigaction action {};
+  action.sa_handler = on_signal;
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction previous {};
     sigaction(number, nullptr, &previous);

@@ -3,6 +3,9 @@
 import csv
 import hashlib
 import random
+import signal
+import subprocess
+import threading
 import time
 import zipfile
 import zlib
@@ -261,9 +264,16 @@ def test_an_interrupted_build_leaves_nothing_half_made(project, index, server):
     project.describe("python: 3")
     project.resolve()
     cache = project.use_empty_cache()
-    server.faults = [lambda _: time.sleep(20)]
-    project.launcher = ["timeout", "--preserve-status", "-s", "INT", "2", *project.launcher]
-    assert project.build_error(130).endswith("interrupted\n")
+    waiting = threading.Event()
+    server.faults = [lambda _: (waiting.set(), time.sleep(20))]
+    command = [*project.launcher, "build", project.spec]
+    options = {"cwd": project.directory, "env": project.env, "stderr": subprocess.PIPE}
+    # `timeout` passes a signal on twice: to its child, and to the child's group.
+    with subprocess.Popen(["timeout", "600", *command], text=True, **options) as build:
+        assert waiting.wait(300)
+        build.send_signal(signal.SIGTERM)
+        assert build.stderr.read().endswith("interrupted\n")
+    assert build.returncode == 128 + signal.SIGTERM
     assert not list(cache.glob("v1/*/.tmp-*")) and not project.image.directory.exists()
 
 
