@@ -58,6 +58,8 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   };
   CLI::App* build = command("build", "Build the image that a spec describes", build_command);
   CLI::App* lock = command("lock", "Resolve a spec and write its lock", lock_command);
+  CLI::App* init = command("init", "Write a spec from a project's existing files", init_command);
+  CLI::App* check = command("check", "Find an image's faults, without a GPU", check_command);
   CLI::App* push = command("push", "Copy an image to a registry", push_command);
   CLI::App* verify = command("verify", "Run an image's test kernels on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
@@ -67,11 +69,11 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
     each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
   }
-  for (CLI::App* each : {push, verify, run}) {
+  for (CLI::App* each : {check, push, verify, run}) {
     each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
         ->required();
   }
-  for (CLI::App* each : {build, lock, push, verify}) {
+  for (CLI::App* each : {build, lock, check, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
   build->add_option("-o,--output", arguments.output,
@@ -83,6 +85,18 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   build->add_option("--cache-from", arguments.cache_from, "An earlier image whose layers to reuse")
       ->allow_extra_args(false)
       ->excludes("--offline");
+  build->add_option("--secret", arguments.secrets, "NAME=FILE, for the steps that list NAME")
+      ->allow_extra_args(false);
+  init->add_option("FILE", arguments.import_from,
+                   "A requirements.txt, pyproject.toml, environment.yml, cog.yaml or Dockerfile");
+  init->add_option("-o,--output", arguments.output, "The spec to write, or - for stdout");
+  check->add_option("--gpus", arguments.gpus, "The GPUs that the image is for")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  check->add_option("--driver", arguments.driver, "The oldest driver that it must run on");
+  check->add_option("--allow", arguments.allow, "Findings to accept, by id")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   push->add_option("REF", arguments.push, "One or more registry references")->required();
   for (CLI::App* each : {build, push})
     each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here");

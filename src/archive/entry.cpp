@@ -18,6 +18,34 @@ std::string clean_path(std::string_view path) {
   return join(parts, "/");
 }
 
+std::string follow_links(std::string_view path,
+                         const std::function<std::string(const std::string&)>& target_of) {
+  constexpr int kMostLinks = 40;
+  const Strings parts = split(path, "/");
+  Strings remaining(parts.rbegin(), parts.rend());
+  std::string resolved;
+  for (int links = 0; !remaining.empty();) {
+    const std::string name = std::move(remaining.back());
+    remaining.pop_back();
+    if (name == ".") continue;
+    if (name == "..") {
+      resolved = parent_of(resolved);
+      continue;
+    }
+    const std::string next = resolved.empty() ? name : join({resolved, name}, "/");
+    const std::string target = target_of(next);
+    if (target.empty()) {
+      resolved = next;
+      continue;
+    }
+    if (++links > kMostLinks) throw Error(fmt::format("the links in `{}` form a loop", path));
+    if (target.starts_with('/')) resolved.clear();
+    const Strings more = split(target, "/");
+    remaining.insert(remaining.end(), more.rbegin(), more.rend());
+  }
+  return resolved;
+}
+
 std::string parent_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   return std::string(path.substr(0, slash == std::string_view::npos ? 0 : slash));

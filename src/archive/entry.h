@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -12,6 +13,9 @@ constexpr int64_t kFileTime = 315'619'200;
 
 /// In a layer, an empty file with this before its name deletes that name from the lower layers.
 inline constexpr std::string_view kWhiteout = ".wh.";
+
+/// A file of this name deletes all that the lower layers have in its directory.
+inline constexpr std::string_view kOpaque = ".wh..wh..opq";
 
 struct Owner {
   uint32_t uid = 0;
@@ -44,6 +48,11 @@ struct Entry {
 /// `path` with no leading, trailing or doubled slash and no `.`; empty for the root. Throws if it
 /// holds `..` or a NUL.
 std::string clean_path(std::string_view path);
+
+/// `path` with every link followed, relative to the root that it cannot leave. `target_of` gives
+/// a link's target, and nothing for anything else.
+std::string follow_links(std::string_view path,
+                         const std::function<std::string(const std::string&)>& target_of);
 
 /// The part before the last slash, and the part after it.
 std::string parent_of(std::string_view path);

@@ -13,8 +13,6 @@
 namespace cudaimg {
 namespace {
 
-constexpr std::string_view kOpaque = ".wh..wh..opq";
-
 class Extraction {
  public:
   Extraction(const Root& root, const Root::ExtractOptions& options)
@@ -125,31 +123,10 @@ class Extraction {
 }  // namespace
 
 std::string Root::resolve(std::string_view path) const {
-  constexpr int kMostLinks = 40;
-  const Strings parts = split(path, "/");
-  Strings remaining(parts.rbegin(), parts.rend());
-  std::string resolved;
-  for (int links = 0; !remaining.empty();) {
-    const std::string name = std::move(remaining.back());
-    remaining.pop_back();
-    if (name == ".") continue;
-    if (name == "..") {
-      resolved = parent_of(resolved);
-      continue;
-    }
-    const std::string next = fs::path(resolved) / name;
+  return follow_links(path, [&](const std::string& place) {
     std::error_code not_a_link;
-    const std::string target = fs::read_symlink(directory_ / next, not_a_link);
-    if (not_a_link) {
-      resolved = next;
-      continue;
-    }
-    if (++links > kMostLinks) throw Error(fmt::format("the links in `{}` form a loop", path));
-    if (target.starts_with('/')) resolved.clear();
-    const Strings more = split(target, "/");
-    remaining.insert(remaining.end(), more.rbegin(), more.rend());
-  }
-  return resolved;
+    return fs::read_symlink(directory_ / place, not_a_link).string();
+  });
 }
 
 void Root::extract(ArchiveReader& tar, const ExtractOptions& options) const {

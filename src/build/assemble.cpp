@@ -10,8 +10,9 @@
 
 namespace cudaimg {
 
-AssembledImage assemble(const Spec& spec, const Lock& lock, Compression compression,
+AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& options,
                         LayerExchange& exchange, Workspace& workspace) {
+  const Compression compression = options.compression;
   const std::optional<LockedCuda> cuda = lock.cuda();
   // `gpus` and `driver` can change without making the lock stale.
   if (cuda) check_compatibility(spec.cuda, cuda->version);

@@ -2,6 +2,7 @@
 
 #include "build/findings.h"
 #include "build/graph.h"
+#include "build/options.h"
 #include "lock/lock.h"
 #include "spec/spec.h"
 #include "store/workspace.h"
@@ -18,7 +19,7 @@ struct AssembledImage {
 
 /// Makes the image that a spec and its lock describe. Its layers are in the cache, or still where
 /// the exchange found them.
-AssembledImage assemble(const Spec& spec, const Lock& lock, Compression compression,
+AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& options,
                         LayerExchange& exchange, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -1,5 +1,6 @@
 #include "base/progress.h"
 #include "build/assemble.h"
+#include "build/locking.h"
 #include "build/registry_exchange.h"
 #include "cli/destinations.h"
 #include "cli/output.h"
@@ -66,9 +67,13 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
     throw Error("verification is required, and this host has no NVIDIA GPU", {}, Exit::no_gpu);
   }
 
-  const Lock lock = update_lock(spec, arguments.lock, workspace);
+  const Lock lock = lock_spec(spec, arguments.lock, workspace);
   RegistryExchange exchange(lock.layers, push, cache_from, arguments.compression, workspace);
-  const AssembledImage built = assemble(spec, lock, arguments.compression, exchange, workspace);
+  BuildOptions options{arguments.compression, arguments.secrets, {arguments.digest_file}};
+  if (const auto* file =
+          destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
+    options.outputs.push_back(file->file);
+  const AssembledImage built = assemble(spec, lock, options, exchange, workspace);
   if (!arguments.lock.locked) record_layers(spec, lock, records_of(built.built));
   for (const Warning& warning : built.warnings)
     progress("Warning", fmt::format("{} [{}]", warning.message, warning.id));

@@ -16,12 +16,18 @@ struct Arguments {
   Strings push;
   Strings cache_from;
   std::string digest_file;
+  Strings secrets;
   Compression compression = Compression::gzip;
   LockOptions lock;
   VerifyMode verify = VerifyMode::automatic;
   bool offline = false;
   bool json = false;
   size_t jobs = available_processors();
+
+  Strings gpus;
+  std::string driver;
+  Strings allow;
+  std::string import_from;
 
   Strings command;
   Strings volumes;
@@ -32,6 +38,8 @@ struct Arguments {
 // Each returns the exit status.
 int build_command(const Arguments& arguments, Workspace& workspace);
 int lock_command(const Arguments& arguments, Workspace& workspace);
+int init_command(const Arguments& arguments, Workspace& workspace);
+int check_command(const Arguments& arguments, Workspace& workspace);
 int push_command(const Arguments& arguments, Workspace& workspace);
 int verify_command(const Arguments& arguments, Workspace& workspace);
 int run_command_in_image(const Arguments& arguments, Workspace& workspace);

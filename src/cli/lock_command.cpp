@@ -1,3 +1,4 @@
+#include "build/locking.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
@@ -5,7 +6,7 @@ namespace cudaimg {
 
 int lock_command(const Arguments& arguments, Workspace& workspace) {
   const Spec spec = load_spec(arguments.spec);
-  const Lock lock = update_lock(spec, arguments.lock, workspace);
+  const Lock lock = lock_spec(spec, arguments.lock, workspace);
   if (!arguments.json) return 0;
   const auto versions = [](const auto& pins) {
     nlohmann::json object = nlohmann::json::object();

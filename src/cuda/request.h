@@ -20,6 +20,7 @@ struct Architecture {
 struct CudaRequest {
   std::optional<Located<Version>> version;
   Strings libraries;
+  bool nvcc = false;  ///< Whether the image keeps the compilers.
   std::optional<Located<Version>> cudnn;
   std::vector<Located<Architecture>> gpus;
   std::optional<Located<Version>> driver;

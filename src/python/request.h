@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/file.h"
 #include "base/location.h"
 #include "base/text.h"
@@ -11,7 +13,10 @@ inline constexpr const char* kWheelsOnlyHint =
 
 /// The spec's `pip:`.
 struct PipRequest {
-  std::vector<Located<std::string>> lines;  ///< As in requirements.txt.
+  std::vector<Located<std::string>> lines;   ///< As in requirements.txt.
+  std::optional<Located<std::string>> from;  ///< A uv.lock, pylock.toml or pyproject.toml.
+  Strings exclude;                           ///< Normalized names.
+  Strings overrides;
   Strings indexes;
   Strings find_links;
   bool bytecode = true;

@@ -56,6 +56,28 @@ std::string Value::text() const {
   return node_.Scalar();
 }
 
+std::string Value::matching(const std::string& pattern, const std::string& kind,
+                            const std::string& hint) const {
+  std::string typed = text();
+  if (match(typed, pattern).empty()) fail(fmt::format("`{}` is not {}", typed, kind), hint);
+  return typed;
+}
+
+std::string Value::absolute_path() const {
+  const fs::path path = matching("/.*", "an absolute path", "start it with /");
+  return "/" + join(split(path.lexically_normal().native(), "/"), "/");
+}
+
+std::vector<std::pair<std::string, std::string>> Value::pairs(const std::string& key_pattern,
+                                                              const std::string& kind) const {
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const Member& member : members()) {
+    found.emplace_back(member.key.matching(key_pattern, kind, "write it as `NAME: value`"),
+                       member.value.is_null() ? "" : member.value.text());
+  }
+  return found;
+}
+
 bool Value::boolean() const {
   bool result = false;
   if (!YAML::convert<bool>::decode(node_, result)) fail(name_ + " must be true or false");

@@ -25,6 +25,14 @@ class Value {
 
   std::string text() const;
   Located<std::string> located_text() const { return {text(), where()}; }
+  /// The text, which must match `pattern`. `kind` completes "`TEXT` is not ...".
+  std::string matching(const std::string& pattern, const std::string& kind,
+                       const std::string& hint) const;
+  /// An absolute path in the image, in its normal form.
+  std::string absolute_path() const;
+  /// A map of variables or labels, in order.
+  std::vector<std::pair<std::string, std::string>> pairs(const std::string& key_pattern,
+                                                         const std::string& kind) const;
   bool boolean() const;
   /// A single value counts as a list of one, and nothing as an empty list.
   std::vector<Value> list() const;
@@ -62,6 +70,16 @@ class Fields {
  public:
   /// Refuses a key that is not in `known`. One in `unsupported` gets a message that says so.
   Fields(const Value& map, const Strings& known, const Strings& unsupported = {});
+
+  /// The items of a list; none if the key is absent.
+  std::vector<Value> list(std::string_view key) const {
+    return (*this)[key] ? (*this)[key]->list() : std::vector<Value>();
+  }
+  Strings texts(std::string_view key) const {
+    return (*this)[key] ? (*this)[key]->texts() : Strings();
+  }
+  /// False if the key is absent.
+  bool flag(std::string_view key) const { return (*this)[key] && (*this)[key]->boolean(); }
 
   /// Nothing if the key is absent or has no value.
   std::optional<Value> operator[](std::string_view key) const;

@@ -7,16 +7,10 @@
 #include "cuda/catalogue.h"
 #include "cuda/compatibility.h"
 #include "spec/document.h"
+#include "spec/pip.h"
 
 namespace cudaimg {
 namespace {
-
-std::string matching(const Value& value, const std::string& pattern, const std::string& kind,
-                     const std::string& hint) {
-  std::string text = value.text();
-  if (match(text, pattern).empty()) value.fail(fmt::format("`{}` is not {}", text, kind), hint);
-  return text;
-}
 
 std::optional<Located<Version>> read_version(const std::optional<Value>& value,
                                              const std::string& example) {
@@ -68,7 +62,8 @@ CudaRequest read_cuda(const Fields& spec) {
                       .gpus = {},
                       .driver = read_version(spec["driver"], "550")};
   if (const auto cuda = spec["cuda"]; cuda && cuda->is_map()) {
-    const Fields fields(*cuda, {"version", "libraries"}, {"nvcc", "installer"});
+    const Fields fields(*cuda, {"version", "libraries", "nvcc"}, {"installer"});
+    request.nvcc = fields.flag("nvcc");
     request.version = read_version(fields["version"], "12.8");
     if (!request.version) cuda->fail("`cuda` needs a `version`");
     if (const auto libraries = fields["libraries"]) request.libraries = read_libraries(*libraries);
@@ -86,59 +81,6 @@ CudaRequest read_cuda(const Fields& spec) {
   return request;
 }
 
-std::vector<Located<std::string>> read_pip_lines(const Value& value) {
-  std::vector<Located<std::string>> lines;
-  for (const Value& item : value.list()) {
-    for (const std::string& line : split(replace_all(item.text(), "\\\n", ""), "\n")) {
-      if (line.find_first_of("<>=!") == 0) {
-        item.fail(fmt::format("`{}` names no package", line),
-                  "in [...], quote a requirement that holds a comma: \"numpy>=1.26,<2\"");
-      }
-      lines.push_back({line, item.where()});
-    }
-  }
-  return lines;
-}
-
-PipRequest read_pip(const Value& value, const fs::path& directory) {
-  PipRequest request;
-  if (!value.is_map()) {
-    request.lines = read_pip_lines(value);
-    return request;
-  }
-  const Fields fields(value, {"packages", "indexes", "find_links", "bytecode"},
-                      {"from", "exclude", "override"});
-  if (const auto packages = fields["packages"]) request.lines = read_pip_lines(*packages);
-  if (const auto bytecode = fields["bytecode"]) request.bytecode = bytecode->boolean();
-  if (const auto indexes = fields["indexes"]) {
-    for (const Value& index : indexes->list()) {
-      request.indexes.push_back(matching(index, R"((https?|file)://\S+)", "an index's URL",
-                                         "for a directory of wheels, use `find_links`"));
-    }
-  }
-  if (const auto links = fields["find_links"]) {
-    for (const Value& item : links->list()) {
-      const std::string link = item.text();
-      if (link.find("://") == std::string::npos && !fs::exists(directory / link)) {
-        item.fail(fmt::format("there is no directory `{}`", link));
-      }
-      request.find_links.push_back(link);
-    }
-  }
-  return request;
-}
-
-std::vector<std::pair<std::string, std::string>> read_pairs(const Value& map,
-                                                            const std::string& key_pattern,
-                                                            const std::string& kind) {
-  std::vector<std::pair<std::string, std::string>> pairs;
-  for (const Value::Member& member : map.members()) {
-    pairs.emplace_back(matching(member.key, key_pattern, kind, "write it as `NAME: value`"),
-                       member.value.is_null() ? "" : member.value.text());
-  }
-  return pairs;
-}
-
 std::optional<Strings> read_command(const std::optional<Value>& value) {
   if (!value) return std::nullopt;
   if (!value->is_list() && value->text().find_first_of(" \t\n") != std::string::npos) {
@@ -149,30 +91,31 @@ std::optional<Strings> read_command(const std::optional<Value>& value) {
 }
 
 void read_run_config(const Fields& fields, Spec& spec) {
-  if (const auto env = fields["env"])
-    spec.env = read_pairs(*env, R"([^=\s]+)", "a variable's name");
+  if (const auto env = fields["env"]) spec.env = read_variables(*env);
   if (const auto labels = fields["labels"]) {
-    const auto pairs = read_pairs(*labels, ".+", "a label's name");
+    const auto pairs = labels->pairs(".+", "a label's name");
     spec.labels = {pairs.begin(), pairs.end()};
   }
-  if (const auto user = fields["user"]) {
-    spec.user = {matching(*user, R"([\w.$-]+(:[\w.$-]+)?)", "a user", "write USER or USER:GROUP"),
-                 user->where()};
-  }
-  if (const auto workdir = fields["workdir"]) {
-    const fs::path path = matching(*workdir, "/.*", "an absolute path", "start it with /");
-    spec.workdir = "/" + join(split(path.lexically_normal().native(), "/"), "/");
-  }
+  if (const auto user = fields["user"]) spec.user = read_user(*user);
+  if (const auto workdir = fields["workdir"]) spec.workdir = workdir->absolute_path();
   spec.entrypoint = read_command(fields["entrypoint"]);
   spec.cmd = read_command(fields["cmd"]);
 }
 
-void read_packages(const Value& value, Spec& spec) {
-  for (const Value& item : value.list()) {
-    spec.packages.push_back(
-        {matching(item, R"([\w+.-]+(=[\w+.:~-]+)?)", "a package", "write NAME or NAME=VERSION"),
-         item.where()});
+VerifyRequest read_verify(const Value& value, const fs::path& directory) {
+  const Fields fields(value, {"kernels", "imports", "run", "allow"});
+  VerifyRequest request;
+  for (const Value& item : fields.list("kernels")) {
+    item.matching(R"(.*\.cu)", "a CUDA source file", "name a .cu file that holds a whole program");
+    request.kernels.push_back(read_local_path(item, directory));
   }
+  for (const Value& item : fields.list("imports")) {
+    request.imports.push_back(
+        item.matching(R"(\w+(\.\w+)*)", "a module's name", "write it as after `import`"));
+  }
+  request.run = fields.texts("run");
+  for (const Value& item : fields.list("allow")) request.allow.push_back(item.located_text());
+  return request;
 }
 
 void check_python(const Located<Version>& python, const DebianRelease& release) {
@@ -198,14 +141,14 @@ Spec load_spec(const fs::path& file) {
   const Fields fields(
       document,
       {"name", "base", "cuda", "cudnn", "gpus", "driver", "python", "packages", "pip", "env",
-       "user", "workdir", "entrypoint", "cmd", "labels"},
-      {"platforms", "repositories", "conda", "files", "build", "run", "verify", "matrix"});
+       "user", "workdir", "entrypoint", "cmd", "labels", "files", "build", "run", "verify"},
+      {"platforms", "repositories", "conda", "matrix"});
   Spec spec;
   spec.file = file;
   spec.directory = fs::canonical(fs::absolute(file).parent_path());
   spec.name = file.stem();
   if (const auto name = fields["name"]) {
-    spec.name = matching(*name, R"([^/:.\s][^/:\n]*)", "a name", "it names a directory: no / or :");
+    spec.name = name->matching(R"([^/:.\s][^/:\n]*)", "a name", "it names a directory: no / or :");
   }
   const auto base = fields["base"];
   if (!base) document.fail("the spec has no `base`", "add `base: debian:12`");
@@ -213,8 +156,12 @@ Spec load_spec(const fs::path& file) {
   spec.cuda = read_cuda(fields);
   spec.python = read_version(fields["python"], "3.11");
   if (spec.python && spec.debian() != nullptr) check_python(*spec.python, *spec.debian());
-  if (const auto packages = fields["packages"]) read_packages(*packages, spec);
+  spec.packages = read_packages(fields);
   if (const auto pip = fields["pip"]) spec.pip = read_pip(*pip, spec.directory);
+  spec.files = read_files(fields, spec.directory);
+  if (const auto build = fields["build"]) spec.build = read_build(*build, spec.directory);
+  spec.run = read_steps(fields);
+  if (const auto verify = fields["verify"]) spec.verify = read_verify(*verify, spec.directory);
   read_run_config(fields, spec);
   return spec;
 }

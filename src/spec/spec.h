@@ -3,8 +3,17 @@
 #include "cuda/request.h"
 #include "python/request.h"
 #include "spec/base.h"
+#include "spec/steps.h"
 
 namespace cudaimg {
+
+/// The spec's `verify:`.
+struct VerifyRequest {
+  std::vector<Located<fs::path>> kernels;  ///< Absolute.
+  Strings imports;
+  Strings run;                              ///< Shell commands.
+  std::vector<Located<std::string>> allow;  ///< The ids of findings.
+};
 
 /// A checked spec. docs/spec.md describes the fields.
 struct Spec {
@@ -16,8 +25,12 @@ struct Spec {
   std::optional<Located<Version>> python;
   std::vector<Located<std::string>> packages;
   PipRequest pip;
+  std::vector<FileCopy> files;
+  BuildRequest build;
+  std::vector<Step> run;
+  VerifyRequest verify;
 
-  std::vector<std::pair<std::string, std::string>> env;  ///< In order.
+  Variables env;
   std::optional<Located<std::string>> user;
   std::optional<std::string> workdir;
   std::optional<Strings> entrypoint;
@@ -29,7 +42,7 @@ struct Spec {
     const auto* release = std::get_if<const DebianRelease*>(&base.value);
     return release == nullptr ? nullptr : *release;
   }
-  bool needs_python() const { return python || !pip.lines.empty(); }
+  bool needs_python() const { return python || !pip.lines.empty() || pip.from; }
   fs::path lock_file() const { return fs::path(file).replace_extension(".lock"); }
 };
 
