@@ -2,10 +2,22 @@
 
 # `driver` is the oldest host driver that runs any release of the major version. `cudnn` is the
 # first cuDNN built for it. `suffix` ends the names of the toolkit's wheels. `crt` is the extra that
-# has the headers in include/crt.
+# has the headers in include/crt. `compiler` is the extras that compiling needs, and `conda` says
+# that nvcc itself comes from conda-forge.
 majors:
-  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12, crt: nvcc}
-  - {major: 13, driver: 580, cudnn: 9.12, suffix: "", crt: crt}
+  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12, crt: nvcc, compiler: [cccl], conda: true}
+  - {major: 13, driver: 580, cudnn: 9.12, suffix: "", crt: crt, conda: false,
+     compiler: [cccl, crt, nvcc, nvvm, profiler]}
+
+# The newest GCC that nvcc accepts, from each of these releases on.
+gcc: {12.0: 12, 12.4: 13, 12.8: 14, 13.0: 15, 13.4: 16}
+
+# What conda-forge is asked for, and the packages of its answer that make up the compiler. The wheels
+# have the rest.
+conda_request: [cuda-nvcc-impl, cuda-profiler-api]
+conda_compiler: [cuda-crt-dev_linux-64, cuda-crt-tools, cuda-cudart-static_linux-64,
+                 cuda-nvcc-dev_linux-64, cuda-nvcc-tools, cuda-nvvm-impl, cuda-nvvm-tools,
+                 cuda-profiler-api]
 
 # The compute capabilities of the x86-64 GPUs that each release compiles for.
 releases:
@@ -43,6 +55,7 @@ default_libraries: [cublas, cudart, nvrtc]
 compiler_parts:
   nvcc: nvidia-cuda-nvcc
   nvvm: nvidia-nvvm
+  profiler: nvidia-cuda-profiler-api
 
 # Wheels whose names end in -cuNN for every major version.
 versioned_wheels: [nvidia-cudnn, nvidia-cusparselt, nvidia-nccl, nvidia-nvshmem]
@@ -52,6 +65,12 @@ constraints: [torch>=1.13]
 
 # If the packages need one of these when CUDA is left open, they must still have it for `cuda:`.
 frameworks: [jaxlib, tensorflow, torch]
+
+# Besides the frameworks, an extension is rebuilt when one of these changes.
+abi_packages: [numpy]
+
+# The libraries that a source package links to, and does not ask for.
+linked_by: {pycuda: curand}
 
 # Each is built for the CUDA of the same release of another package, but does not say so.
 companions: {torchaudio: torch}

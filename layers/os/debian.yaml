@@ -39,6 +39,9 @@ releases:
 # Installed beside python3 on a base image that has no Python, where its archive has them.
 python_companions: [ca-certificates, python3-distutils]
 
+# Installed beside g++, in the throwaway stage or for `cuda.nvcc`.
+build_tools: [make, ninja-build]
+
 # The release whose C compiler builds the runner for a base that is not Debian.
 toolchain_release: 12
 toolchain: [libc6, libc6-dev, tcc]

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "base/bytes.h"
+
 namespace cudaimg {
 
 /// The time of every file in every layer, 1980-01-02: the first day that zip files can express in
@@ -44,6 +46,12 @@ struct Entry {
   int64_t time = kFileTime;
   std::map<std::string, std::string> xattrs = {};
 };
+
+/// Produces an entry's content.
+using Content = std::function<void(const Sink&)>;
+
+/// Receives entries, each with its content if it is a file.
+using EntrySink = std::function<void(const Entry&, const Content&)>;
 
 /// `path` with no leading, trailing or doubled slash and no `.`; empty for the root. Throws if it
 /// holds `..` or a NUL.

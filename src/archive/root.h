@@ -1,6 +1,5 @@
 #pragma once
 
-#include "archive/reader.h"
 #include "base/file.h"
 
 namespace cudaimg {
@@ -18,19 +17,6 @@ class Root {
   /// Where `path` is on the host.
   fs::path locate(std::string_view path) const { return directory_ / resolve(path); }
   bool has(std::string_view path) const { return fs::exists(locate(path)); }
-
-  struct ExtractOptions {
-    /// Otherwise the files belong to the current user, who can read them all.
-    bool set_owners = false;
-    /// As dpkg does: a directory entry leaves a link of the same name alone.
-    bool keep_directory_links = false;
-    /// Sees each entry that is extracted, under its resolved path.
-    std::function<void(const Entry&)> on_entry = {};
-  };
-
-  /// Extracts a tar archive as an image layer: entries replace what is there, and whiteouts
-  /// delete. Devices are skipped.
-  void extract(ArchiveReader& tar, const ExtractOptions& options) const;
 
  private:
   fs::path directory_;

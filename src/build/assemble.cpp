@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "build/compiled_layers.h"
+#include "build/copy_layers.h"
 #include "build/environment_layer.h"
 #include "build/final_layer.h"
 #include "build/run_config.h"
+#include "build/source_layers.h"
+#include "build/step_layers.h"
+#include "build/user_layer.h"
 #include "build/wheel_layers.h"
 #include "cuda/compatibility.h"
 
@@ -12,23 +17,30 @@ namespace cudaimg {
 
 AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& options,
                         LayerExchange& exchange, Workspace& workspace) {
-  const Compression compression = options.compression;
-  const std::optional<LockedCuda> cuda = lock.cuda();
   // `gpus` and `driver` can change without making the lock stale.
-  if (cuda) check_compatibility(spec.cuda, cuda->version);
+  if (const auto cuda = lock.cuda()) check_compatibility(spec.cuda, cuda->version);
 
-  LayerGraph graph(compression);
-  const BaseSystem base(spec, lock, graph, workspace);
-  const WheelSource wheels(spec.pip, spec.directory, lock.wheel_target(), workspace);
-  const BuildContext context{spec, lock, cuda, base, wheels, compression, workspace};
-  const LayerGraph::Node environment =
-      add_environment_layer(context, add_wheel_layers(context, graph), graph);
+  LayerGraph graph(options.compression, workspace.cache(), &exchange);
+  const BuildContext context(spec, lock, options, graph, workspace);
+  Underlay underlay(context);
+  LayerGraph::Nodes wheels = add_environment(context, lock.wheels, spec.cuda.nvcc,
+                                             LayerGraph::Role::image, underlay, graph);
+  const auto sources = add_source_layers(context, underlay, graph);
+  for (const auto& [name, node] : sources) wheels.push_back(node);
+  const LayerGraph::Node environment = graph.add("findings", keys_of(wheels), [&] {
+    return facts_only(
+        workspace.cache().blobs().add(format_warnings(find_collisions(installed_files(wheels)))),
+        workspace.cache());
+  });
+  add_kept_layer(context, sources, underlay, graph);
+  add_copy_layers(context, underlay, graph);
+  add_step_layers(context, underlay, graph);
+  add_user_layer(context, underlay, graph);
   add_final_layer(context, graph);
-  const std::vector<LayerGraph::Node> nodes =
-      graph.run(workspace.cache(), exchange, base.inherited().layers);
+  const LayerGraph::Nodes nodes = graph.run(context.base.inherited().layers);
 
-  Image image = base.inherited();
-  image.run = make_run_config(image.run, spec, cuda);
+  Image image = context.base.inherited();
+  image.run = make_run_config(context);
   AssembledImage result{.stored = {},
                         .built = {},
                         .reused_layers = image.layers.size(),

@@ -1,5 +1,6 @@
 #include "build/base_system.h"
 
+#include "build/placed_layer.h"
 #include "debian/os_layer.h"
 #include "lock/request.h"
 #include "oci/layer_writer.h"
@@ -17,49 +18,52 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
     inherited_.run.cmd = {"bash"};
     inherited_.run.env = {{"LANG", "C.UTF-8"}};
   }
-  std::optional<LayerGraph::Node> node;
+
   if (!lock.debs.packages.empty()) {
     Strings inputs = debian_layer_inputs(lock.debs);
     inputs.push_back(identity_);
-    node = graph.add(
-        release != nullptr ? release->name : Layer::kOsPackages, inputs, [this, release, &lock] {
+    nodes_ = {graph.add(
+        release != nullptr ? release->name : "OS packages", inputs, [this, release, &lock] {
           return BuiltLayer{
               release != nullptr
                   ? build_debian_layer(*release, lock.debs, compression_, workspace_)
-                  : build_packages_layer(inherited_, lock.debs, compression_, workspace_)};
-        });
-    identity_ = node->key.str();
+                  : build_packages_layer(inherited_.layers, lock.debs, compression_, workspace_)};
+        })};
+    identity_ = nodes_[0].key.str();
   }
   for (const auto& [name, pin] : lock.debs.packages) {
     if (name.find("python3.") != std::string::npos) python_identity_ += pin.blob.digest.str();
   }
-  unpacked_ = std::async(std::launch::deferred, [this, node] {
-    std::vector<Layer> layers = inherited_.layers;
-    if (node) layers.push_back(node->result.get().layer);
+  unpacked_ = std::async(std::launch::deferred, [this] {
+    const std::vector<Layer> all = layers();
     return workspace_.processors().run(
-        Slots::kUrgent, [&] { return UnpackedLayers::cached(workspace_.cache(), layers); });
+        Slots::kUrgent, [&] { return UnpackedLayers::cached(workspace_.cache(), all); });
+  });
+  tree_ = std::async(std::launch::deferred, [this] {
+    FileTree tree;
+    for (const Layer& layer : layers()) add_to_tree(layer, tree);
+    return tree;
   });
 }
 
+std::vector<Layer> BaseSystem::layers() const {
+  std::vector<Layer> all = inherited_.layers;
+  for (const Layer& layer : layers_of(nodes_)) all.push_back(layer);
+  return all;
+}
+
 Layer BaseSystem::layer_of(const GeneratedFiles& files) const {
-  const Root base = root();
-  const std::map<std::string, Entry> existing = unpacked_.get().entries();
-  LayerWriter layer(workspace_.cache().blobs(), compression_, 1);
-  for (const auto& [path, item] : files.items()) {
-    Entry entry = item.entry;
-    std::string parent;
-    for (const std::string& name : split(base.resolve(parent_of(path)), "/")) {
-      parent += name;
-      const auto found = existing.find(parent);
-      if (found != existing.end() && found->second.type == EntryType::directory)
-        layer.add(found->second);
-      parent += '/';
-    }
-    entry.path = parent + name_of(path);
-    const std::string& content = item.content;
-    layer.add(entry, [&](const Sink& sink) { sink(content); });
-  }
+  PlacedLayer layer(tree(), workspace_.cache(), compression_, 1);
+  layer.add(files);
   return layer.finish();
+}
+
+void add_to_tree(const Layer& layer, FileTree& tree) {
+  std::vector<Entry> entries;
+  read_layer(layer, [&](ArchiveReader& tar) {
+    while (auto entry = tar.next()) entries.push_back(*entry);
+  });
+  tree.add_layer(entries);
 }
 
 }  // namespace cudaimg

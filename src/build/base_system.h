@@ -1,5 +1,6 @@
 #pragma once
 
+#include "archive/file_tree.h"
 #include "build/graph.h"
 #include "lock/lock.h"
 #include "oci/unpack.h"
@@ -22,20 +23,27 @@ class BaseSystem {
   const std::string& identity() const { return identity_; }
   const std::string& python_identity() const { return python_identity_; }
 
-  /// The base's files, for reading. Waits until they are built and unpacked.
+  /// These wait until the base is built.
+  std::vector<Layer> layers() const;
+  /// The files, for reading.
   Root root() const { return unpacked_.get().root(); }
+  const FileTree& tree() const { return tree_.get(); }
 
-  /// A layer that adds `files` and disturbs nothing else: paths follow the base's links, and the
-  /// base's directories keep their modes and owners.
+  /// A layer that adds `files`, as a PlacedLayer.
   Layer layer_of(const GeneratedFiles& files) const;
 
  private:
   Workspace& workspace_;
   Compression compression_;
   Image inherited_;
+  LayerGraph::Nodes nodes_;
   std::string identity_;
   std::string python_identity_;
   std::shared_future<UnpackedLayers> unpacked_;
+  std::shared_future<FileTree> tree_;
 };
+
+/// Applies a layer to `tree`.
+void add_to_tree(const Layer& layer, FileTree& tree);
 
 }  // namespace cudaimg

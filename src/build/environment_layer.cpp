@@ -2,74 +2,78 @@
 
 #include <fmt/core.h>
 
-#include "build/findings.h"
-#include "build/wheel_layers.h"
+#include "base/embedded.h"
+#include "cuda/catalogue.h"
 #include "cuda/home.h"
+#include "cuda/toolchain.h"
 #include "python/venv.h"
 #include "rootfs/system.h"
 
 namespace cudaimg {
 namespace {
 
-/// A number that the spec gives as `user` gets an account and a home, if it has none. Python's
-/// getpass, and so torch, fail without one.
-Owner add_user(const BuildContext& context, const Root& base, GeneratedFiles& files) {
-  const auto& user = context.spec.user;
-  const std::string passwd = read_or_empty(base, "etc/passwd");
-  Account account;
-  try {
-    account = find_account(user ? user->value : context.base.inherited().run.user, passwd,
-                           read_or_empty(base, "etc/group"));
-  } catch (const InvalidInput& error) {
-    throw LocatedError(user ? user->where : context.spec.base.where, error.what(), error.hint);
+/// "-12" for the newest locked g++ that nvcc accepts; empty if the base's own is to be used.
+std::string compiler_suffix(const BuildContext& context) {
+  for (int major = CudaCatalogue::get().newest_gcc(context.cuda->version); major > 0; --major) {
+    std::string suffix = fmt::format("-{}", major);
+    if (context.lock.debs.packages.contains("g++" + suffix) ||
+        context.lock.stage.debs.packages.contains("g++" + suffix))
+      return suffix;
   }
-  if (user && account.name.empty()) {
-    const std::string name = fmt::format("user{}", account.owner.uid);
-    files.file(base.resolve("etc/passwd"),
-               fmt::format("{0}\n{1}:*:{2}:{3}::/home/{1}:/bin/sh\n", trim(passwd), name,
-                           account.owner.uid, account.owner.gid));
-    files.directory("home/" + name, account.owner);
-  }
-  return account.owner;
+  return {};
 }
 
-BuiltLayer build_layer(const BuildContext& context,
-                       const std::vector<LayerGraph::Node>& wheel_layers) {
-  const Root base = context.base.root();
+BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvidia,
+                       const std::string& suffix) {
   GeneratedFiles files;
-  const Owner user = add_user(context, base, files);
-  const std::vector<InstalledFile> installed = installed_files(wheel_layers);
   if (context.lock.python) add_venv(*context.lock.python, context.spec.debian() == nullptr, files);
   if (context.cuda && context.cuda->from_wheels()) {
-    add_cuda_home(*context.cuda, installed, LoaderCache(read_or_empty(base, LoaderCache::kPath)),
-                  files);
+    add_cuda_home(*context.cuda, installed_files(nvidia),
+                  LoaderCache(read_or_empty(context.base.root(), LoaderCache::kPath)), files);
   }
-  // Some runtimes refuse a working directory that does not exist. A new one belongs to the user.
-  if (const auto& workdir = context.spec.workdir; workdir && !base.has(*workdir)) {
-    const std::string path = base.resolve(*workdir);
-    const auto is_ours = [&](const std::string& tree) {
-      return (path + "/").starts_with(tree + "/");
-    };
-    if (!(context.lock.python && is_ours(kVenv)) && !(context.cuda && is_ours(kCudaHome))) {
-      files.directory(path, user);
-    }
+  // nvcc and the build tools take the first compiler on PATH.
+  for (const auto& [name, program] :
+       {std::pair("cc", "gcc"), {"gcc", "gcc"}, {"c++", "g++"}, {"g++", "g++"}}) {
+    if (!suffix.empty())
+      files.link(kCudaHome + "/bin/" + name, fmt::format("/usr/bin/{}{}", program, suffix));
   }
-  return {context.base.layer_of(files),
-          context.workspace.cache().blobs().add(format_warnings(find_collisions(installed)))};
+  return {context.base.layer_of(files)};
+}
+
+LayerGraph::Node add_nvcc_layer(const BuildContext& context, LayerGraph::Role role,
+                                LayerGraph& graph) {
+  Strings inputs = {context.base.identity(), std::string(embedded("stage/nvcc.profile"))};
+  for (const auto& [name, pin] : context.lock.nvcc) inputs.push_back(pin.blob.digest.str());
+  const auto make = [&context] {
+    PlacedLayer layer = Underlay(context).new_layer(context.workspace.processors().count());
+    read_nvcc(context.lock.nvcc, context.workspace,
+              [&](const Entry& entry, const Content& content) { layer.add(entry, content); });
+    return BuiltLayer{layer.finish()};
+  };
+  return graph.add("nvcc", inputs, make, role);
 }
 
 }  // namespace
 
-LayerGraph::Node add_environment_layer(const BuildContext& context,
-                                       const std::vector<LayerGraph::Node>& wheel_layers,
-                                       LayerGraph& graph) {
-  const Spec& spec = context.spec;
-  Strings inputs = {context.base.identity(), spec.user ? spec.user->value : "",
-                    spec.workdir.value_or(""),
-                    context.lock.python ? context.lock.python->path : ""};
-  for (const LayerGraph::Node& node : wheel_layers) inputs.push_back(node.key.str());
-  return graph.add("environment", inputs,
-                   [wheel_layers, &context] { return build_layer(context, wheel_layers); });
+LayerGraph::Nodes add_environment(const BuildContext& context, const WheelPins& wheels,
+                                  bool compilers, LayerGraph::Role role, Underlay& underlay,
+                                  LayerGraph& graph) {
+  const WheelLayers layers = add_wheel_layers(context, wheels, role, graph);
+  underlay.add(layers.all, {"/" + kVenv});
+
+  const std::string suffix =
+      compilers && context.cuda && context.cuda->from_wheels() ? compiler_suffix(context) : "";
+  Strings inputs = keys_of(layers.nvidia);
+  inputs.insert(inputs.end(),
+                {context.base.identity(), context.lock.python ? context.lock.python->path : "",
+                 context.cuda ? context.cuda->version.str() : "", suffix});
+  const auto make = [nvidia = layers.nvidia, suffix, &context] {
+    return build_layer(context, nvidia, suffix);
+  };
+  underlay.add(graph.add("environment", inputs, make, role), {"/" + kVenv, "/" + kCudaHome});
+  if (compilers && !context.lock.nvcc.empty())
+    underlay.add(add_nvcc_layer(context, role, graph), {"/" + kCudaHome});
+  return layers.all;
 }
 
 }  // namespace cudaimg

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "build/context.h"
+#include "build/underlay.h"
+#include "build/wheel_layers.h"
 
 namespace cudaimg {
 
-/// The small layer that ties the others together: the virtual environment, /usr/local/cuda, the
-/// loader's cache, the user's account and the working directory. Its facts are the warnings about
-/// the merged files.
-LayerGraph::Node add_environment_layer(const BuildContext& context,
-                                       const std::vector<LayerGraph::Node>& wheel_layers,
-                                       LayerGraph& graph);
+/// Adds the layers of `wheels` to the graph and to `underlay`, and then those that tie them
+/// together: the virtual environment, /usr/local/cuda, the loader's cache and, with `compilers`,
+/// nvcc. Returns the wheels' layers.
+LayerGraph::Nodes add_environment(const BuildContext& context, const WheelPins& wheels,
+                                  bool compilers, LayerGraph::Role role, Underlay& underlay,
+                                  LayerGraph& graph);
 
 }  // namespace cudaimg

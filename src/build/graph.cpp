@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "archive/tar.h"
 #include "base/progress.h"
 #include "base/tasks.h"
@@ -32,62 +34,98 @@ BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, Bl
 }
 
 LayerGraph::Node LayerGraph::add(const std::string& name, Strings inputs,
-                                 std::function<BuiltLayer()> make) {
+                                 std::function<BuiltLayer()> make, Role role) {
   inputs.insert(inputs.end(), {kLayerRevision, layer_type(compression_), name});
-  std::promise<BuiltLayer> promise;
-  Node node{Digest::of_list(inputs), promise.get_future()};
-  jobs_.push_back({name, node, std::move(make), std::move(promise)});
+  Node node = add_keyed(name, Digest::of_list(inputs), std::move(make));
+  if (role == Role::image) image_.push_back(node);
   return node;
 }
 
-BuiltLayer LayerGraph::obtain(const Job& job, const Cache& cache, LayerExchange& exchange) const {
-  const Digest& key = job.node.key;
-  const BlobDirectory& blobs = cache.blobs();
-  for (const auto& [recorded_key, record] : parse_records(cache.record(key).value_or(""))) {
+LayerGraph::Node LayerGraph::add_blob(const std::string& name, Strings inputs,
+                                      std::function<Blob()> make) {
+  inputs.insert(inputs.end(), {kLayerRevision, name});
+  return add_keyed(name, Digest::of_list(inputs),
+                   [this, make = std::move(make)] { return facts_only(make(), cache_); });
+}
+
+LayerGraph::Node LayerGraph::add_keyed(const std::string& name, const Digest& key,
+                                       std::function<BuiltLayer()> make) {
+  auto result = std::async(std::launch::deferred, [this, name, key, make = std::move(make)] {
+    try {
+      return obtain(name, key, make);
+    } catch (...) {
+      note_failure();
+      // Whoever waits for this learns the first cause, and not that the rest was cancelled.
+      std::rethrow_exception(failure_);
+    }
+  });
+  return nodes_.try_emplace(key, Node{key, std::move(result)}).first->second;
+}
+
+void LayerGraph::note_failure() {
+  std::call_once(failed_, [&] { failure_ = std::current_exception(); });
+  cancel_work();
+}
+
+BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
+                              const std::function<BuiltLayer()>& make) const {
+  const BlobDirectory& blobs = cache_.blobs();
+  for (const auto& [recorded_key, record] : parse_records(cache_.record(key).value_or(""))) {
     if (blobs.has(record.blob) && (record.facts.size == 0 || blobs.has(record.facts))) {
       return recorded_layer(record, compression_, BlobSource::in(blobs));
     }
   }
-  if (auto found = exchange.find(key)) return *found;
-  BuiltLayer built = with_context(fmt::format("cannot build the layer `{}`", job.name), job.make);
-  built.layer.name = job.name;
-  write_file(cache.record_path(key), format_records({{key, built.record()}}));
+  if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) return *found;
+  BuiltLayer built = with_context(fmt::format("cannot build the layer `{}`", name), make);
+  built.layer.name = name;
+  write_file(cache_.record_path(key), format_records({{key, built.record()}}));
   if (!built.is_empty())
-    progress("Built", fmt::format("{} ({})", job.name, human_size(built.layer.blob.size)));
+    progress("Built", fmt::format("{} ({})", name, human_size(built.layer.blob.size)));
   return built;
 }
 
-std::vector<LayerGraph::Node> LayerGraph::run(const Cache& cache, LayerExchange& exchange,
-                                              const std::vector<Layer>& inherited) {
-  std::once_flag failed;
-  std::exception_ptr failure;
-  const auto attempt = [&](const auto& work) {
-    try {
-      work();
-      return true;
-    } catch (...) {
-      std::call_once(failed, [&] { failure = std::current_exception(); });
-      cancel_work();
-      return false;
-    }
-  };
-  const size_t count = jobs_.size() + inherited.size();
+LayerGraph::Nodes LayerGraph::run(const std::vector<Layer>& inherited) {
+  const size_t count = image_.size() + inherited.size();
   parallel_for(count, count, [&](size_t index) {
-    if (index >= jobs_.size()) {
-      attempt([&] { exchange.publish(inherited[index - jobs_.size()]); });
-      return;
-    }
-    Job& job = jobs_[index];
-    if (!attempt([&] { job.promise.set_value(obtain(job, cache, exchange)); })) {
-      job.promise.set_exception(std::make_exception_ptr(Error("a layer that it needs has failed")));
-    } else if (const BuiltLayer& built = job.node.result.get(); !built.is_empty()) {
-      attempt([&] { exchange.publish(built.layer); });
+    try {
+      if (index >= image_.size()) return exchange_->publish(inherited[index - image_.size()]);
+      if (const BuiltLayer& built = image_[index].result.get(); !built.is_empty())
+        exchange_->publish(built.layer);
+    } catch (...) {
+      note_failure();
     }
   });
-  if (failure) std::rethrow_exception(failure);
-  std::vector<Node> nodes;
-  for (const Job& job : jobs_) nodes.push_back(job.node);
-  return nodes;
+  if (failure_) std::rethrow_exception(failure_);
+  return image_;
+}
+
+std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes) {
+  parallel_for(nodes.size(), nodes.size(), [&](size_t i) { nodes[i].result.wait(); });
+  std::vector<Layer> layers;
+  for (const LayerGraph::Node& node : nodes) {
+    if (const BuiltLayer& built = node.result.get(); !built.is_empty())
+      layers.push_back(built.layer);
+  }
+  return layers;
+}
+
+Strings keys_of(const LayerGraph::Nodes& nodes) {
+  Strings keys;
+  for (const LayerGraph::Node& node : nodes) keys.push_back(node.key.str());
+  return keys;
+}
+
+std::string layer_name(std::string_view kind, std::string_view text) {
+  constexpr size_t kLongest = 48;
+  std::string line = without_credentials(join(split(text, " \t\r\n"), " "));
+  std::ranges::replace_if(
+      line, [](char c) { return c < ' ' || c > '~'; }, '?');
+  if (line.size() > kLongest) line = line.substr(0, kLongest - 3) + "...";
+  return fmt::format("{} {}", kind, line);
+}
+
+BuiltLayer facts_only(const Blob& facts, const Cache& cache) {
+  return {LayerWriter(cache.blobs(), Compression::gzip, 1).finish(), facts};
 }
 
 }  // namespace cudaimg

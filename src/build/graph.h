@@ -15,6 +15,7 @@ struct BuiltLayer {
   Blob facts = Blob::of({});
   bool reused = false;
 
+  fs::path facts_file() const { return layer.source.file(facts); }
   std::string read_facts() const { return layer.source.read(facts); }
   /// An empty layer is left out of the image, and only its facts count.
   bool is_empty() const;
@@ -36,8 +37,8 @@ BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, Bl
 
 /// The layers of an image, each a pure function of its inputs.
 ///
-/// Every layer is found or made on its own thread, so each waits only for what it needs. The
-/// workspace's slots limit how many of them compute or transfer at once.
+/// A layer is found or made when it is first asked for, on the asking thread, so each waits only
+/// for what it needs. The workspace's slots limit how many of them compute or transfer at once.
 class LayerGraph {
  public:
   /// A layer's eventual result. A later layer's `make` may wait on it.
@@ -45,32 +46,54 @@ class LayerGraph {
     Digest key;
     std::shared_future<BuiltLayer> result;
   };
-
-  explicit LayerGraph(Compression compression) : compression_(compression) {}
-
-  Compression compression() const { return compression_; }
-
-  /// `inputs` is everything that the layer's bytes depend on, the keys of other nodes included.
-  Node add(const std::string& name, Strings inputs, std::function<BuiltLayer()> make);
-
-  /// Takes each layer from the cache or the exchange, or else makes it, and returns the nodes in
-  /// the order in which they were added. `inherited` layers are only published. The first failure
-  /// cancels the rest, and is thrown.
-  std::vector<Node> run(const Cache& cache, LayerExchange& exchange,
-                        const std::vector<Layer>& inherited);
-
- private:
-  struct Job {
-    std::string name;
-    Node node;
-    std::function<BuiltLayer()> make;
-    std::promise<BuiltLayer> promise;
+  using Nodes = std::vector<Node>;
+  enum class Role {
+    image,
+    /// Made only if another layer's `make` asks for it.
+    tool,
   };
 
-  BuiltLayer obtain(const Job& job, const Cache& cache, LayerExchange& exchange) const;
+  /// `exchange` may be null.
+  LayerGraph(Compression compression, const Cache& cache, LayerExchange* exchange)
+      : compression_(compression), cache_(cache), exchange_(exchange) {}
+  LayerGraph(const LayerGraph&) = delete;
+  LayerGraph& operator=(const LayerGraph&) = delete;
+
+  Compression compression() const { return compression_; }
+  /// `inputs` is everything that the layer's bytes depend on, the keys of other nodes included.
+  /// Equal names and inputs give one node.
+  Node add(const std::string& name, Strings inputs, std::function<BuiltLayer()> make,
+           Role role = Role::image);
+  /// A tool whose result is one blob, as its facts.
+  Node add_blob(const std::string& name, Strings inputs, std::function<Blob()> make);
+
+  /// Takes each of the image's layers from the cache or the exchange, or else makes it, and returns
+  /// the nodes in the order in which they were added. `inherited` layers are only published. The
+  /// first failure cancels the rest, and is thrown.
+  Nodes run(const std::vector<Layer>& inherited);
+
+ private:
+  BuiltLayer obtain(const std::string& name, const Digest& key,
+                    const std::function<BuiltLayer()>& make) const;
+  Node add_keyed(const std::string& name, const Digest& key, std::function<BuiltLayer()> make);
+  /// Call while an exception is being handled.
+  void note_failure();
 
   Compression compression_;
-  std::vector<Job> jobs_;
+  const Cache& cache_;
+  LayerExchange* exchange_;
+  std::map<Digest, Node> nodes_;
+  Nodes image_;
+  std::once_flag failed_;
+  std::exception_ptr failure_;
 };
+
+/// The nodes' layers that are not empty, obtained in parallel.
+std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes);
+Strings keys_of(const LayerGraph::Nodes& nodes);
+/// A layer's name, with the start of a user's text as one short line of ASCII.
+std::string layer_name(std::string_view kind, std::string_view text);
+/// A result that is only facts.
+BuiltLayer facts_only(const Blob& facts, const Cache& cache);
 
 }  // namespace cudaimg

@@ -36,20 +36,29 @@ std::string expand(const std::string& name, const std::string& value, const Envi
 
 }  // namespace
 
-RunConfig make_run_config(RunConfig base, const Spec& spec, const std::optional<LockedCuda>& cuda) {
-  RunConfig config = std::move(base);
-  std::string& path = config.env.try_emplace("PATH", kDefaultPath).first->second;
-  if (cuda && cuda->from_wheels()) {
+Environment with_assigned(Environment env, const Variables& variables) {
+  for (const auto& [name, value] : variables) env.insert_or_assign(name, expand(name, value, env));
+  return env;
+}
+
+Environment image_environment(const BuildContext& context, const Variables& own) {
+  Environment env = context.base.inherited().run.env;
+  std::string& path = env.try_emplace("PATH", kDefaultPath).first->second;
+  if (context.cuda && context.cuda->from_wheels()) {
     path = fmt::format("/{}/bin:/{}/bin:{}", kDriverHome, kCudaHome, path);
-    for (const auto& [name, value] : cuda_environment(*cuda)) config.env[name] = value;
+    for (const auto& [name, value] : cuda_environment(*context.cuda)) env[name] = value;
   }
-  if (spec.needs_python()) {
+  if (context.spec.needs_python()) {
     path = fmt::format("/{}/bin:{}", kVenv, path);
-    config.env["VIRTUAL_ENV"] = "/" + kVenv;
+    env["VIRTUAL_ENV"] = "/" + kVenv;
   }
-  for (const auto& [name, value] : spec.env) {
-    config.env.insert_or_assign(name, expand(name, value, config.env));
-  }
+  return with_assigned(env, own);
+}
+
+RunConfig make_run_config(const BuildContext& context) {
+  const Spec& spec = context.spec;
+  RunConfig config = context.base.inherited().run;
+  config.env = image_environment(context, spec.env);
   for (const auto& [name, value] : spec.labels) config.labels[name] = value;
 
   if (spec.user) config.user = spec.user->value;

@@ -12,23 +12,25 @@
 namespace cudaimg {
 namespace {
 
-std::string describe_failure(const std::string& package, const Lock& lock) {
-  return fmt::format("cannot install `{}` {}", package, lock.wheels.at(package).version);
-}
+/// Yields a package's wheel.
+using Fetch = std::function<fs::path(const std::string&)>;
 
-BuiltLayer build_layer(const WheelGroup& group, const BuildContext& context) {
+BuiltLayer build_layer(const WheelGroup& group, const WheelVersions& versions, const Fetch& fetch,
+                       const BuildContext& context) {
   const size_t count = group.packages.size();
+  const auto failure = [&](size_t i) {
+    return fmt::format("cannot install `{}` {}", group.packages[i], versions.at(group.packages[i]));
+  };
   Workspace& workspace = context.workspace;
   std::vector<fs::path> files(count);
-  parallel_for(count, Workspace::kConnections, [&](size_t i) {
-    files[i] = context.wheels.fetch(group.packages[i], context.lock.wheels.at(group.packages[i]));
-  });
+  parallel_for(count, Workspace::kConnections,
+               [&](size_t i) { files[i] = fetch(group.packages[i]); });
 
   std::deque<Wheel> wheels;
   std::deque<Bytecode> bytecodes;
   uint64_t size = 0;
   for (size_t i = 0; i < count; ++i) {
-    with_context(describe_failure(group.packages[i], context.lock), [&] {
+    with_context(failure(i), [&] {
       const Wheel& wheel = wheels.emplace_back(group.packages[i], files[i]);
       if (group.bytecode && context.lock.python) {
         bytecodes.emplace_back(wheel, *context.lock.python, context.base.root(), workspace);
@@ -39,12 +41,11 @@ BuiltLayer build_layer(const WheelGroup& group, const BuildContext& context) {
 
   // The largest layers go first, so that no processor is left with one at the end.
   return workspace.processors().run(size, [&] {
-    LayerWriter layer(workspace.cache().blobs(), context.compression,
+    LayerWriter layer(workspace.cache().blobs(), context.options.compression,
                       group.files ? 1 : workspace.processors().count());
     std::string facts;
     for (size_t i = 0; group.files && i < count; ++i) {
-      const auto installed = with_context(describe_failure(group.packages[i], context.lock),
-                                          [&] { return wheels[i].install(layer); });
+      const auto installed = with_context(failure(i), [&] { return wheels[i].install(layer); });
       for (const InstalledFile& file : installed) {
         facts += fmt::format("{} {} {} {}{}", file.package, file.checksum.size, file.checksum.crc,
                              file.path, '\0');
@@ -55,24 +56,50 @@ BuiltLayer build_layer(const WheelGroup& group, const BuildContext& context) {
   });
 }
 
+bool has_bytecode(const BuildContext& context) {
+  return context.spec.pip.bytecode && context.lock.python;
+}
+
+/// What a group's layer depends on besides its wheels.
+Strings common_inputs(const WheelGroup& group, const BuildContext& context) {
+  if (!group.bytecode) return {};
+  return {context.base.python_identity(), std::string(embedded("python/compile_batch.py"))};
+}
+
 }  // namespace
 
-std::vector<LayerGraph::Node> add_wheel_layers(const BuildContext& context, LayerGraph& graph) {
-  std::vector<LayerGraph::Node> nodes;
-  const bool bytecode = context.spec.pip.bytecode && context.lock.python;
-  for (const WheelGroup& group : group_wheels(context.lock.wheels, bytecode)) {
-    Strings inputs;
+WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
+                             LayerGraph::Role role, LayerGraph& graph) {
+  WheelLayers layers;
+  for (const WheelGroup& group : group_wheels(pins, has_bytecode(context))) {
+    Strings inputs = common_inputs(group, context);
+    WheelPins own;
     for (const std::string& name : group.packages) {
-      inputs.insert(inputs.end(), {name, context.lock.wheels.at(name).blob.digest.str()});
+      inputs.insert(inputs.end(), {name, pins.at(name).blob.digest.str()});
+      own.emplace(name, pins.at(name));
     }
-    if (group.bytecode) {
-      inputs.emplace_back(context.base.python_identity());
-      inputs.emplace_back(embedded("python/compile_batch.py"));
-    }
-    nodes.push_back(
-        graph.add(group.name, inputs, [group, &context] { return build_layer(group, context); }));
+    const auto make = [group, own, &context] {
+      return build_layer(
+          group, versions_of(own),
+          [&](const std::string& name) { return context.wheels.fetch(name, own.at(name)); },
+          context);
+    };
+    layers.all.push_back(graph.add(group.name, inputs, make, role));
+    if (is_nvidia_library(group.name)) layers.nvidia.push_back(layers.all.back());
   }
-  return nodes;
+  return layers;
+}
+
+LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const PackageMetadata& package,
+                                       const LayerGraph::Node& wheel, LayerGraph& graph) {
+  const WheelGroup group{package.name, {package.name}, true, has_bytecode(context)};
+  Strings inputs = common_inputs(group, context);
+  inputs.push_back(wheel.key.str());
+  return graph.add(group.name, inputs, [group, wheel, version = package.version, &context] {
+    return build_layer(
+        group, {{group.name, version}},
+        [&](const std::string&) { return wheel.result.get().facts_file(); }, context);
+  });
 }
 
 std::vector<InstalledFile> installed_files(const std::vector<LayerGraph::Node>& wheel_layers) {

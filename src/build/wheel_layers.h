@@ -5,9 +5,20 @@
 
 namespace cudaimg {
 
-std::vector<LayerGraph::Node> add_wheel_layers(const BuildContext& context, LayerGraph& graph);
+/// The layers of some wheels.
+struct WheelLayers {
+  LayerGraph::Nodes all;
+  LayerGraph::Nodes nvidia;  ///< Those among them that hold CUDA.
+};
+
+WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
+                             LayerGraph::Role role, LayerGraph& graph);
+
+/// The layer of a package whose wheel is the facts of `wheel`.
+LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const PackageMetadata& package,
+                                       const LayerGraph::Node& wheel, LayerGraph& graph);
 
 /// The files that these layers install, lowest layer first. Waits for them.
-std::vector<InstalledFile> installed_files(const std::vector<LayerGraph::Node>& wheel_layers);
+std::vector<InstalledFile> installed_files(const LayerGraph::Nodes& wheel_layers);
 
 }  // namespace cudaimg

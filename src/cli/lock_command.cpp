@@ -13,7 +13,10 @@ int lock_command(const Arguments& arguments, Workspace& workspace) {
     for (const auto& [name, pin] : pins) object[name] = pin.version;
     return object;
   };
+  nlohmann::json sources = nlohmann::json::object();
+  for (const auto& [name, pin] : lock.sources) sources[name] = pin.metadata.version;
   print_json({{"lock", spec.lock_file()},
+              {"sources", sources},
               {"packages", versions(lock.debs.packages)},
               {"wheels", versions(lock.wheels)}});
   return 0;

@@ -20,7 +20,8 @@ CudaCatalogue load_catalogue() {
   for (const YAML::Node& major : data["majors"]) {
     catalogue.majors.push_back({major["major"].as<int>(), version_of(major["driver"]),
                                 version_of(major["cudnn"]), major["suffix"].Scalar(),
-                                major["crt"].Scalar()});
+                                major["crt"].Scalar(), major["compiler"].as<Strings>(),
+                                major["conda"].as<bool>()});
   }
   for (const YAML::Node& group : data["releases"]) {
     for (const YAML::Node& version : group["versions"]) {
@@ -37,6 +38,12 @@ CudaCatalogue load_catalogue() {
   catalogue.versioned_wheels = data["versioned_wheels"].as<Strings>();
   catalogue.constraints = data["constraints"].as<Strings>();
   catalogue.frameworks = data["frameworks"].as<Strings>();
+  catalogue.abi_packages = data["abi_packages"].as<Strings>();
+  catalogue.linked_by = data["linked_by"].as<Names>();
+  for (const auto& limit : data["gcc"])
+    catalogue.gcc[version_of(limit.first)] = limit.second.as<int>();
+  catalogue.conda_request = data["conda_request"].as<Strings>();
+  catalogue.conda_compiler = data["conda_compiler"].as<Strings>();
   catalogue.companions = data["companions"].as<Names>();
   for (const auto& group : data["gpus"]) {
     for (const YAML::Node& name : group.second) {

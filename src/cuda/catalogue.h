@@ -14,6 +14,8 @@ struct CudaCatalogue {
     Version cudnn;
     std::string suffix;
     std::string crt;
+    Strings compiler;
+    bool conda;
   };
 
   std::vector<Major> majors;
@@ -26,6 +28,11 @@ struct CudaCatalogue {
   Strings versioned_wheels;
   Strings constraints;
   Strings frameworks;
+  Strings abi_packages;
+  std::map<std::string, std::string> linked_by;
+  std::map<Version, int> gcc;
+  Strings conda_request;
+  Strings conda_compiler;
   std::map<std::string, std::string> companions;
   std::map<std::string, Architecture> gpus;
 
@@ -36,6 +43,8 @@ struct CudaCatalogue {
   /// The rules for a version that the catalogue covers.
   const Major& major_of(const Version& cuda) const;
   const std::vector<Architecture>& architectures_of(const Version& cuda) const;
+
+  int newest_gcc(const Version& cuda) const { return std::prev(gcc.upper_bound(cuda))->second; }
 
   /// From "sm_90", "9.0" or "H100".
   std::optional<Architecture> parse_gpu(std::string_view text) const;

@@ -53,6 +53,8 @@ void check_base_cuda(const BaseCuda& cuda, const Root& root, const CudaRequest& 
                                    cuda.cudnn ? "cuDNN " + cuda.cudnn->str() : "no cuDNN"),
                        remedy);
   }
+  if (request.nvcc && !root.has(kCudaHome + "/bin/nvcc"))
+    throw LocatedError(request.version->where, "the base has its own CUDA, without nvcc", remedy);
   if (!request.version || request.libraries == CudaCatalogue::get().default_libraries) return;
   for (const std::string& library : request.libraries) {
     if (library_version(root, library)) continue;

@@ -83,6 +83,11 @@ Strings cuda_requirements(const CudaRequest& request, const WheelVersions& prese
   std::set<std::string> extras(request.libraries.begin(), request.libraries.end());
   extras.insert("cudart");
   if (extras.erase("crt") > 0) extras.insert(CudaCatalogue::get().major_of(cuda).crt);
+  const Strings& compiler = CudaCatalogue::get().major_of(cuda).compiler;
+  if (request.nvcc) extras.insert(compiler.begin(), compiler.end());
+  for (const auto& [package, library] : CudaCatalogue::get().linked_by) {
+    if (present.contains(package)) extras.insert(library);
+  }
   for (const auto& [extra, stem] : toolkit_parts()) {
     if (present.contains(stem + CudaCatalogue::get().major_of(cuda).suffix)) extras.insert(extra);
   }

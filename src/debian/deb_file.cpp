@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "archive/root_writer.h"
+
 namespace cudaimg {
 
 void decompress_deb(const fs::path& deb, const fs::path& copy) {
@@ -36,7 +38,7 @@ void extract_deb(const fs::path& deb, const Root& root) {
   while (const auto member = members.next()) {
     if (!member->path.starts_with("data.tar")) continue;
     ArchiveReader data([&] { return members.read(); }, ArchiveReader::Format::tar);
-    return root.extract(data, {.keep_directory_links = true});
+    return RootWriter(root, {.keep_directory_links = true}).extract(data);
   }
   throw Error(fmt::format("`{}` is not a Debian package", deb.string()));
 }

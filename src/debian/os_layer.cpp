@@ -7,10 +7,7 @@
 #include "base/embedded.h"
 #include "debian/deb_file.h"
 #include "debian/mirrors.h"
-#include "oci/capture.h"
-#include "oci/unpack.h"
-#include "sandbox/sandbox.h"
-#include "sandbox/virtual_owners.h"
+#include "sandbox/stage.h"
 
 namespace cudaimg {
 namespace {
@@ -34,19 +31,13 @@ class Installation {
   Installation(const DebPins& pins, std::span<const Layer> base, Workspace& workspace)
       : pins_(pins),
         workspace_(workspace),
-        scratch_(workspace.cache().scratch()),
         staging_(workspace.cache().scratch()),
-        unpacked_(UnpackedLayers::into(scratch_.path(), base, false)) {
-    for (const auto& [path, entry] : unpacked_.entries()) {
-      if (entry.owner != Owner{})
-        owners_.assign(root().locate(parent_of(path)) / name_of(path), entry.owner);
-    }
+        stage_(base, workspace.cache()) {
     // A new system's layer must hold the mount points too.
     if (base.empty()) {
       for (const char* name : {"dev", "proc", "tmp"}) fs::remove(root().directory() / name);
     }
-    changes_.emplace(root().directory(),
-                     [this](const struct stat& file) { return owners_.owner_of(file); });
+    changes_ = stage_.watch();
     for (const auto& [name, pin] : pins_.packages) steps_[pin.step].push_back(name + ".deb");
   }
 
@@ -97,25 +88,21 @@ class Installation {
   }
 
  private:
-  Root root() const { return unpacked_.root(); }
+  const Root& root() const { return stage_.root(); }
 
   void run(const Strings& command) {
-    run_build_step(
-        {.root = root().directory(),
-         .binds = {{staging_.path(), "/tmp", true}},
-         .command = command,
-         .env = {{"DEBIAN_FRONTEND", "noninteractive"}, {"DEBCONF_NONINTERACTIVE_SEEN", "true"}},
-         .owners = &owners_});
+    stage_.run({.title = "`" + command[0] + "`",
+                .arguments = command,
+                .env = {{"DEBCONF_NONINTERACTIVE_SEEN", "true"}},
+                .binds = {{staging_.path(), "/tmp", true}}});
   }
 
   void run_script(std::string_view name) { run({"sh", "-c", std::string(embedded(name))}); }
 
   const DebPins& pins_;
   Workspace& workspace_;
-  TempPath scratch_;
   TempPath staging_;
-  UnpackedLayers unpacked_;
-  VirtualOwners owners_;
+  Stage stage_;
   std::optional<ChangeCapture> changes_;
   std::map<int, Strings> steps_;
 };
@@ -144,9 +131,9 @@ Layer build_debian_layer(const DebianRelease& release, const DebPins& pins, Comp
   });
 }
 
-Layer build_packages_layer(const Image& base, const DebPins& pins, Compression compression,
-                           Workspace& workspace) {
-  Installation installation(pins, base.layers, workspace);
+Layer build_packages_layer(std::span<const Layer> base, const DebPins& pins,
+                           Compression compression, Workspace& workspace) {
+  Installation installation(pins, base, workspace);
   installation.fetch_packages();
   return workspace.processors().run(Slots::kUrgent,
                                     [&] { return installation.install(compression); });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "archive/compressor.h"
 #include "debian/pin.h"
 #include "debian/release.h"
@@ -16,7 +18,7 @@ Layer build_debian_layer(const DebianRelease& release, const DebPins& pins, Comp
                          Workspace& workspace);
 
 /// Installs packages in a copy of `base` with its dpkg, and makes a layer of what changes.
-Layer build_packages_layer(const Image& base, const DebPins& pins, Compression compression,
-                           Workspace& workspace);
+Layer build_packages_layer(std::span<const Layer> base, const DebPins& pins,
+                           Compression compression, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "archive/entry.h"
 #include "debian/control.h"
 
 namespace cudaimg {

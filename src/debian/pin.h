@@ -14,6 +14,8 @@ struct DebPin {
   /// dpkg installs one step at a time. Step 0 is the essential core, and a package comes at least
   /// one step after its Pre-Depends.
   int step = 0;
+
+  bool operator==(const DebPin&) const = default;
 };
 
 struct DebPins {

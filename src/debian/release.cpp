@@ -13,6 +13,7 @@ DebianRecipe load_recipe() {
                       .archives = {},
                       .releases = {},
                       .python_companions = data["python_companions"].as<Strings>(),
+                      .build_tools = data["build_tools"].as<Strings>(),
                       .toolchain_release = "debian:" + data["toolchain_release"].Scalar(),
                       .toolchain = data["toolchain"].as<Strings>()};
   for (const auto& archive : data["archives"]) {

@@ -29,6 +29,7 @@ struct DebianRecipe {
   std::vector<DebianArchive> archives;
   std::vector<DebianRelease> releases;
   Strings python_companions;
+  Strings build_tools;
   std::string toolchain_release;
   Strings toolchain;
 

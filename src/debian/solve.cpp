@@ -197,6 +197,13 @@ DebPins DebianSolver::solve(const Wanted& wanted, bool with_python, const DebPin
   return pins;
 }
 
+std::optional<Version> DebianSolver::newest_version(const std::string& name) const {
+  const std::vector<Id> found = pool_->named(name);
+  if (found.empty()) return std::nullopt;
+  const std::string version = version_of(*pool_, found.front());
+  return Version::leading(version.substr(version.find(':') + 1));
+}
+
 DebPins DebianSolver::pin_alone(const Strings& names) const {
   DebPins pins{.mirrors = pool_->mirrors(), .packages = {}};
   for (const std::string& name : names) {

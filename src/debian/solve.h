@@ -28,6 +28,9 @@ class DebianSolver {
   /// archive still has them.
   DebPins solve(const Wanted& wanted, bool with_python, const DebPins& keep) const;
 
+  /// Without its epoch; nothing if there is no such package.
+  std::optional<Version> newest_version(const std::string& name) const;
+
   /// The newest version of each named package, without its dependencies.
   DebPins pin_alone(const Strings& names) const;
 

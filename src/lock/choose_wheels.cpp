@@ -12,24 +12,6 @@ namespace {
 
 using Resolution = WheelSource::Resolution;
 
-/// Refuses a requirement that is held back because its newest release needs a source package.
-/// `alone` is each requirement's choice without regard to dependencies.
-void check_not_held_back(const WheelVersions& chosen, const WheelVersions& alone,
-                         const WheelSource& source) {
-  for (const auto& [name, newest] : alone) {
-    if (!chosen.contains(name) || chosen.at(name) == newest) continue;
-    try {
-      source.resolve({.requirements = {fmt::format("{}=={}", name, newest)}});
-    } catch (const InvalidInput& error) {
-      if (error.hint != kWheelsOnlyHint) continue;
-      std::throw_with_nested(
-          InvalidInput(fmt::format("`{}` {} needs a package that has no wheel", name, newest),
-                       fmt::format("to take the older one that does not, ask for `{}=={}`", name,
-                                   chosen.at(name))));
-    }
-  }
-}
-
 /// `free` is how the lines resolve when CUDA is left open.
 Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
                             const WheelVersions& keep, const WheelSource& source) {
@@ -39,7 +21,10 @@ Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const
     for (const std::string& framework : CudaCatalogue::get().frameworks) {
       if (free.versions.contains(framework)) requirements.push_back(framework);
     }
-    return WheelSource::Query{requirements, cuda_constraints(cuda, present), preferred};
+    return WheelSource::Query{.requirements = requirements,
+                              .constraints = cuda_constraints(cuda, present),
+                              .keep = preferred,
+                              .for_image = true};
   };
   const WheelSource::Query first = query_for({}, keep);
   Resolution result = cuda.version || !first.constraints.empty() ? source.resolve(first) : free;
@@ -79,17 +64,12 @@ Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Re
 
 }  // namespace
 
-WheelPins choose_wheels(const Strings& lines, const CudaRequest& cuda, const WheelPins& previous,
-                        const WheelSource& source) {
+WheelSource::Pins choose_wheels(const Strings& lines, const CudaRequest& cuda,
+                                const WheelPins& previous, const WheelSource& source) {
   const WheelVersions keep = versions_of(previous);
-  Resolution free;
-  if (!lines.empty()) {
-    auto alone = std::async(std::launch::async, [&] {
-      return source.resolve({.requirements = lines, .keep = keep, .dependencies = false});
-    });
-    free = source.resolve({.requirements = lines, .keep = keep});
-    check_not_held_back(free.versions, alone.get().versions, source);
-  }
+  const Resolution free =
+      lines.empty() ? Resolution()
+                    : source.resolve({.requirements = lines, .keep = keep, .for_image = true});
   try {
     return source.pin(resolve_for_cuda(lines, cuda, free, keep, source), previous);
   } catch (const InvalidInput&) {

@@ -10,7 +10,7 @@ namespace cudaimg {
 ///
 /// A resolver escapes a conflict by going back to a release from before the troublesome dependency,
 /// however old. That is refused here, with the conflict's real cause.
-WheelPins choose_wheels(const Strings& lines, const CudaRequest& cuda, const WheelPins& previous,
-                        const WheelSource& source);
+WheelSource::Pins choose_wheels(const Strings& lines, const CudaRequest& cuda,
+                                const WheelPins& previous, const WheelSource& source);
 
 }  // namespace cudaimg

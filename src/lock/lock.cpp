@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <set>
 #include <sstream>
+
+#include "archive/entry.h"
+#include "net/url.h"
 
 namespace cudaimg {
 namespace {
@@ -39,11 +43,35 @@ std::string format_debs(const std::string& prefix, const DebPins& pins) {
   return text;
 }
 
-std::string format_wheels(const std::string& prefix, const WheelPins& pins) {
+std::string format_files(const std::string& table, const FilePins& pins) {
   std::string text;
   for (const auto& [name, pin] : pins) {
-    text += fmt::format("\n[{}wheels.{}]\nversion = {}\nsource = {}\n{}", prefix, in_quotes(name),
+    text += fmt::format("\n[{}.{}]\nversion = {}\nsource = {}\n{}", table, in_quotes(name),
                         in_quotes(pin.version), in_quotes(pin.source), blob_fields(pin.blob));
+  }
+  return text;
+}
+
+std::string format_list(const std::string& key, const Strings& values) {
+  Strings items;
+  for (const std::string& value : values) items.push_back(in_quotes(value));
+  if (items.empty()) return {};
+  return items.size() == 1 ? fmt::format("{} = [{}]\n", key, items[0])
+                           : fmt::format("{} = [\n  {},\n]\n", key, join(items, ",\n  "));
+}
+
+std::string format_sources(const SourcePins& sources) {
+  std::string text;
+  for (const auto& [name, pin] : sources) {
+    const std::string table = "sources." + in_quotes(name);
+    text +=
+        fmt::format("\n[{}]\nversion = {}\nsource = {}\n{}compiled = {}\n{}{}{}{}", table,
+                    in_quotes(pin.metadata.version), in_quotes(pin.source),
+                    pin.blob ? blob_fields(*pin.blob) : "commit = " + in_quotes(pin.commit) + "\n",
+                    pin.compiled, format_list("dependencies", pin.metadata.dependencies),
+                    format_list("extras", pin.metadata.extras),
+                    format_list("build_requirements", pin.build_requirements),
+                    format_files(table + ".wheels", pin.build_wheels));
   }
   return text;
 }
@@ -63,10 +91,20 @@ T field(const toml::node& table, std::string_view key) {
   return value_of<T>(*node, key);
 }
 
-const toml::table& table_at(const toml::table& lock, const std::string& path) {
+const toml::table& table_at(const toml::node& lock, const std::string& path) {
   static const toml::table none;
   const toml::table* table = lock.at_path(path).as_table();
   return table == nullptr ? none : *table;
+}
+
+Strings list_at(const toml::node& table, const std::string& path) {
+  const toml::node* node = table.at_path(path).node();
+  if (node == nullptr) return {};
+  if (!node->is_array()) throw Error(fmt::format("`{}` is not a list", path));
+  Strings values;
+  for (const toml::node& value : *node->as_array())
+    values.push_back(value_of<std::string>(value, path));
+  return values;
 }
 
 Blob read_blob(const toml::node& pin) {
@@ -97,13 +135,29 @@ DebPins read_debs(const toml::table& lock, const std::string& prefix) {
   return pins;
 }
 
-WheelPins read_wheels(const toml::table& lock, const std::string& prefix) {
-  WheelPins pins;
-  for (const auto& [name, node] : table_at(lock, prefix + "wheels")) {
-    pins.emplace(package_name(name), WheelPin{field<std::string>(node, "version"),
-                                              field<std::string>(node, "source"), read_blob(node)});
+FilePins read_files(const toml::node& lock, const std::string& table) {
+  FilePins pins;
+  for (const auto& [name, node] : table_at(lock, table)) {
+    pins.emplace(package_name(name), FilePin{field<std::string>(node, "version"),
+                                             field<std::string>(node, "source"), read_blob(node)});
   }
   return pins;
+}
+
+SourcePins read_sources(const toml::table& lock) {
+  SourcePins sources;
+  for (const auto& [name, node] : table_at(lock, "sources")) {
+    SourcePin pin{.metadata = {package_name(name), field<std::string>(node, "version"),
+                               list_at(node, "dependencies"), list_at(node, "extras")},
+                  .source = field<std::string>(node, "source"),
+                  .commit = node.at_path("commit").value_or(""),
+                  .compiled = field<bool>(node, "compiled"),
+                  .build_requirements = list_at(node, "build_requirements"),
+                  .build_wheels = read_files(node, "wheels")};
+    if (pin.commit.empty()) pin.blob = read_blob(node);
+    sources.emplace(package_name(name), pin);
+  }
+  return sources;
 }
 
 std::string format_layers(const LayerRecords& layers) {
@@ -168,41 +222,49 @@ Lock parse_lock(const toml::table& table) {
   Lock lock;
   read_system(table, lock);
   lock.debs = read_debs(table, "");
-  lock.wheels = read_wheels(table, "");
+  lock.wheels = read_files(table, "wheels");
+  lock.sources = read_sources(table);
+  lock.nvcc = read_files(table, "nvcc");
+  for (const auto& [name, node] : table_at(table, "downloads"))
+    lock.downloads.emplace(name.str(), read_blob(node));
+  lock.stage = {list_at(table, "stage.wanted"), read_debs(table, "stage."),
+                read_files(table, "stage.wheels")};
   lock.tool_debs = read_debs(table, "tools.");
-  lock.tool_wheels = read_wheels(table, "tools.");
+  lock.tool_wheels = read_files(table, "tools.wheels");
   lock.layers = read_layers(table);
   for (const auto& [key, values] : table_at(table, "request")) {
-    if (!values.is_array()) throw Error(fmt::format("`request.{}` is not a list", key.str()));
-    for (const toml::node& value : *values.as_array()) {
-      lock.request[std::string(key.str())].push_back(value_of<std::string>(value, key.str()));
-    }
+    const std::string name(key.str());
+    lock.request[name] = list_at(table, "request." + name);
   }
   return lock;
 }
 
 /// A file that was cut short or badly merged may still be valid TOML.
 std::string pin_count(const Lock& lock) {
-  return std::to_string(lock.debs.packages.size() + lock.wheels.size() +
-                        lock.tool_debs.packages.size() + lock.tool_wheels.size());
+  return std::to_string(std::ranges::count(format_pins(lock), '\n'));
 }
 
 }  // namespace
+
+std::string download_name(const std::string& url) {
+  const std::string_view query = cut(url, '?').second;
+  return without_secrets(url) + (query.empty() ? "" : "?" + Digest::of(query).hex().substr(0, 12));
+}
 
 std::string format_lock(const Lock& lock) {
   std::string text = fmt::format(
       "# Written by `cudaimg lock`. Commit this file, and edit the spec instead of it.\n"
       "format = {}\npins = {}\n\n[request]\n",
       kFormat, pin_count(lock));
-  for (const auto& [key, values] : lock.request) {
-    Strings items;
-    for (const std::string& value : values) items.push_back(in_quotes(value));
-    text += items.size() == 1 ? fmt::format("{} = [{}]\n", key, items[0])
-                              : fmt::format("{} = [\n  {},\n]\n", key, join(items, ",\n  "));
-  }
-  return text + format_system(lock) + format_debs("", lock.debs) + format_wheels("", lock.wheels) +
-         format_debs("tools.", lock.tool_debs) + format_wheels("tools.", lock.tool_wheels) +
-         format_layers(lock.layers);
+  for (const auto& [key, values] : lock.request) text += format_list(key, values);
+  text += format_system(lock) + format_debs("", lock.debs) + format_files("wheels", lock.wheels) +
+          format_sources(lock.sources) + format_files("nvcc", lock.nvcc);
+  for (const auto& [name, blob] : lock.downloads)
+    text += fmt::format("\n[downloads.{}]\n{}", in_quotes(name), blob_fields(blob));
+  if (!lock.stage.wanted.empty()) text += "\n[stage]\n" + format_list("wanted", lock.stage.wanted);
+  return text + format_debs("stage.", lock.stage.debs) +
+         format_files("stage.wheels", lock.stage.wheels) + format_debs("tools.", lock.tool_debs) +
+         format_files("tools.wheels", lock.tool_wheels) + format_layers(lock.layers);
 }
 
 Lock read_lock(const fs::path& file) {
@@ -237,7 +299,7 @@ Lock read_lock(const fs::path& file) {
 
 std::string format_pins(const Lock& lock) {
   std::string text;
-  const auto add = [&](const char* kind, const auto& pins) {
+  const auto add = [&](const std::string& kind, const auto& pins) {
     for (const auto& [name, pin] : pins) {
       text += fmt::format("{} {} {} {}\n", kind, name, pin.version, pin.blob.digest.str());
     }
@@ -245,6 +307,19 @@ std::string format_pins(const Lock& lock) {
   if (lock.base_image) text += fmt::format("image base {0} {0}\n", lock.base_image->str());
   add("deb", lock.debs.packages);
   add("wheel", lock.wheels);
+  for (const auto& [name, pin] : lock.sources) {
+    text += fmt::format("source {} {} {}\n", name, pin.metadata.version, pin.revision());
+    add("builds-" + name, pin.build_wheels);
+  }
+  add("conda", lock.nvcc);
+  for (const auto& [name, blob] : lock.downloads) {
+    text += fmt::format(
+        "file {} {} {}\n",
+        url_escape(name_of(cut(name, '?').first)) + "@" + Digest::of(name).hex().substr(0, 6),
+        blob.digest.hex().substr(0, 12), blob.digest.str());
+  }
+  add("stage-deb", lock.stage.debs.packages);
+  add("stage-wheel", lock.stage.wheels);
   add("tool-deb", lock.tool_debs.packages);
   add("tool-wheel", lock.tool_wheels);
   return text;

@@ -13,6 +13,14 @@ namespace cudaimg {
 /// differ from its own.
 using Request = std::map<std::string, Strings>;
 
+/// What the throwaway stage has besides the image's packages.
+struct StageTools {
+  /// What `debs` was solved for.
+  Strings wanted;
+  DebPins debs;
+  WheelPins wheels;
+};
+
 /// Every input of an image, by its SHA-256. docs/lock.md describes the file.
 struct Lock {
   Request request;
@@ -22,6 +30,12 @@ struct Lock {
   std::optional<Interpreter> python;
   DebPins debs;
   WheelPins wheels;
+  SourcePins sources;
+  /// From conda-forge, for a CUDA whose wheels lack it. It is in the image only with `cuda.nvcc`.
+  FilePins nvcc;
+  /// The URLs of `files:`, by download_name.
+  std::map<std::string, Blob> downloads;
+  StageTools stage;
   /// What compiles the final layer, and stays out of the image.
   DebPins tool_debs;
   WheelPins tool_wheels;
@@ -35,6 +49,9 @@ struct Lock {
   /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
   WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }
 };
+
+/// Tells URLs apart without giving away their logins and queries.
+std::string download_name(const std::string& url);
 
 std::string format_lock(const Lock& lock);
 

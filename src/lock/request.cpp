@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cuda/compatibility.h"
+#include "python/project_file.h"
 #include "transport/transport.h"
 
 namespace cudaimg {
@@ -14,6 +15,16 @@ std::string base_identity(const Spec& spec, Workspace& workspace) {
   return std::holds_alternative<ImageName>(reference)
              ? to_string(reference)
              : read_image(reference, workspace).digest().str();
+}
+
+/// Reading a uv.lock takes uv, which a build from a lock does without.
+std::string project_identity(const Spec& spec) {
+  const std::string& file = spec.pip.from->value;
+  const Digest digest =
+      file.ends_with("uv.lock")
+          ? Digest::of(read_text(spec.directory / file))
+          : Digest::of_list(read_project_file(*spec.pip.from, spec.directory).lines);
+  return file + " " + digest.str();
 }
 
 }  // namespace
@@ -38,18 +49,29 @@ Request request_of(const Spec& spec, Workspace& workspace) {
   add("cuda", cuda_requirements(spec.cuda));
   if (needs_older_cudnn(spec.cuda)) add("gpus", {"too old for the newest cuDNN"});
   if (spec.python) add("python", {spec.python->value.str()});
-  Strings packages;
-  for (const Located<std::string>& package : spec.packages) packages.push_back(package.value);
-  add("packages", sorted(packages));
+  const auto names = [&](const std::vector<Located<std::string>>& items) {
+    Strings values;
+    for (const Located<std::string>& item : items) values.push_back(item.value);
+    return sorted(values);
+  };
+  add("packages", names(spec.packages));
+  if (spec.cuda.nvcc) add("nvcc", {spec.cuda.version->value.str()});
+  if (spec.compiles()) add("stage", {"compilers"});
+  add("stage", names(spec.build.packages));
+  for (const FileCopy::Download& download : spec.downloads()) {
+    add("files",
+        {download_name(download.url) + (download.sha256 ? " " + download.sha256->str() : "")});
+  }
 
   // The order of options matters, and that of requirements does not.
-  Strings requirements = flatten_requirements(spec.pip, spec.directory);
-  Strings options = requirements;
-  std::erase_if(options, [](const std::string& line) { return !line.starts_with('-'); });
-  std::erase_if(requirements, [](const std::string& line) { return line.starts_with('-'); });
-  if (spec.needs_python()) requirements.emplace_back("pip");
-  add("pip", options);
-  add("pip", sorted(requirements));
+  Requirements requirements = read_requirements(spec.pip, spec.directory);
+  if (spec.needs_python()) requirements.packages.push_back({"pip", {}});
+  add("pip", requirements.options);
+  add("pip", names(requirements.packages));
+  add("constraints", sorted(requirements.constraints));
+  if (spec.pip.from) add("from", {project_identity(spec)});
+  add("exclude", sorted(spec.pip.exclude));
+  add("override", sorted(spec.pip.overrides));
   add("indexes", spec.pip.indexes);
   add("find_links", spec.pip.find_links);
   return request;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/progress.h"
+#include "lock/choose_sources.h"
 #include "lock/request.h"
 #include "lock/resolve.h"
 #include "python/names.h"
@@ -24,18 +25,25 @@ void release_pin(const std::string& name, const Lock& original, Lock& lock) {
   bool found = name == "base" && original.base_image;
   if (found) lock.base_image.reset();
   Strings known;
-  for (const auto member : {&Lock::debs, &Lock::tool_debs}) {
-    for (const auto& [package, pin] : (original.*member).packages) known.push_back(package);
-    if (!(original.*member).packages.contains(name)) continue;
-    (lock.*member).packages.erase(name);
-    (lock.*member).mirrors.clear();
-    found = true;
+  const auto release = [&](const auto& all, auto& kept, const std::string& key) {
+    for (const auto& [package, pin] : all) known.push_back(package);
+    found = found || all.contains(key);
+    return kept.erase(key) > 0;
+  };
+  for (const auto& [all, kept] : {std::pair(&original.debs, &lock.debs),
+                                  {&original.tool_debs, &lock.tool_debs},
+                                  {&original.stage.debs, &lock.stage.debs}}) {
+    if (release(all->packages, kept->packages, name)) kept->mirrors.clear();
   }
-  for (const auto member : {&Lock::wheels, &Lock::tool_wheels}) {
-    for (const auto& [package, pin] : original.*member) known.push_back(package);
-    found = found || (original.*member).contains(normalize_package_name(name));
-    (lock.*member).erase(normalize_package_name(name));
-  }
+  const std::string normal = normalize_package_name(name);
+  release(original.wheels, lock.wheels, normal);
+  release(original.tool_wheels, lock.tool_wheels, normal);
+  release(original.stage.wheels, lock.stage.wheels, normal);
+  release(original.sources, lock.sources, normal);
+  for (auto& [source, pin] : lock.sources)
+    release(original.sources.at(source).build_wheels, pin.build_wheels, normal);
+  if (release(original.nvcc, lock.nvcc, name)) lock.nvcc.clear();
+  release(original.downloads, lock.downloads, download_name(name));
   if (!found) {
     throw InvalidInput(fmt::format("the lock has no package `{}`", name),
                        did_you_mean(name, known));
@@ -58,9 +66,9 @@ void report_changes(const Lock& before, const Lock& after) {
   }
 }
 
-/// The locked wheels on local disk that have been replaced by other files of the same name,
-/// and with `or_gone` those that have been removed.
-Strings replaced_wheels(const Lock& lock, const Spec& spec, bool or_gone, Workspace& workspace) {
+/// The locked wheels and sources on local disk that have changed, and with `or_gone` the wheels
+/// that have been removed.
+Strings replaced_files(const Lock& lock, const Spec& spec, bool or_gone, Workspace& workspace) {
   const std::vector<std::pair<std::string, WheelPin>> pins(lock.wheels.begin(), lock.wheels.end());
   Strings replaced(pins.size());
   parallel_for(pins.size(), workspace.processors().count(), [&](size_t i) {
@@ -71,6 +79,12 @@ Strings replaced_wheels(const Lock& lock, const Spec& spec, bool or_gone, Worksp
       replaced[i] = pin.source;
   });
   std::erase(replaced, "");
+  for (const auto& [name, pin] : lock.sources) {
+    const SourceLocation location = SourceLocation::parse(pin.source);
+    if (!location.is_remote() &&
+        local_identity(location, spec.directory, workspace.cache()) != pin.blob)
+      replaced.push_back(pin.source);
+  }
   return replaced;
 }
 
@@ -86,7 +100,8 @@ std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged)
 
 }  // namespace
 
-Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace) {
+Lock update_lock(const Spec& spec, const LockOptions& options, const Inspector& inspector,
+                 Workspace& workspace) {
   const fs::path file = spec.lock_file();
   const std::optional<Lock> existing = existing_lock(file, options.upgrade);
   Strings changed =
@@ -94,7 +109,7 @@ Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& worksp
   if (existing && changed.empty()) {
     // A build that may not resolve can still find a removed wheel's layer in a cache or registry.
     changed =
-        replaced_wheels(*existing, spec, !options.locked && !workspace.http().offline(), workspace);
+        replaced_files(*existing, spec, !options.locked && !workspace.http().offline(), workspace);
   }
   if (existing && changed.empty() && !options.upgrade && options.upgrade_packages.empty()) {
     return *existing;
@@ -112,13 +127,15 @@ Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& worksp
     keep = *existing;
     for (const std::string& name : options.upgrade_packages) release_pin(name, *existing, keep);
   }
-  Lock lock = resolve(spec, keep, options.upgrade || !options.upgrade_packages.empty(), workspace);
+  Lock lock = resolve(spec, keep, options.upgrade || !options.upgrade_packages.empty(), inspector,
+                      workspace);
   if (existing) lock.layers = existing->layers;
   write_file(file, format_lock(lock));
   if (existing) report_changes(*existing, lock);
-  progress("Locked",
-           fmt::format("{} OS packages and {} wheels in {} ({})", lock.debs.packages.size(),
-                       lock.wheels.size(), file.string(), stopwatch.elapsed()));
+  progress(
+      "Locked",
+      fmt::format("{} OS packages and {} Python packages in {} ({})", lock.debs.packages.size(),
+                  lock.wheels.size() + lock.sources.size(), file.string(), stopwatch.elapsed()));
   return lock;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lock/choose_packages.h"
 #include "lock/lock.h"
 #include "spec/spec.h"
 #include "store/workspace.h"
@@ -13,7 +14,8 @@ struct LockOptions {
 };
 
 /// The spec's lock, which is resolved and written first if it is missing or stale.
-Lock update_lock(const Spec& spec, const LockOptions& options, Workspace& workspace);
+Lock update_lock(const Spec& spec, const LockOptions& options, const Inspector& inspector,
+                 Workspace& workspace);
 
 /// Writes a build's layers to the spec's lock, if they are new to it and it can be written.
 void record_layers(const Spec& spec, Lock lock, const LayerRecords& layers);

@@ -44,6 +44,10 @@ std::string without_secrets(const std::string& url) {
   return without_credentials(url.substr(0, url.find_first_of("?#")));
 }
 
+std::string without_login(const std::string& url) {
+  return url.find("ssh://") == std::string::npos ? without_credentials(url) : url;
+}
+
 bool url_is_loopback(const std::string& url) {
   return !match(lowercase(part(url, CURLUPART_HOST, 0)), R"(localhost|127(\.\d+){3}|\[::1\])")
               .empty();

@@ -19,6 +19,8 @@ std::optional<fs::path> url_local_path(const std::string& url);
 /// `url` without its login and its query, which may hold a signature or a token.
 std::string without_secrets(const std::string& url);
 
+/// `url` without a login that may be secret. The user of an ssh address stays.
+std::string without_login(const std::string& url);
 bool url_is_loopback(const std::string& url);
 
 /// `reference`, which may be relative, as seen from `base`.

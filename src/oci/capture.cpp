@@ -70,15 +70,15 @@ bool ChangeCapture::changed(const State& now) const {
 }
 
 void ChangeCapture::write(const State& state, std::map<ino_t, Entry>& linked,
-                          LayerWriter& layer) const {
+                          const EntrySink& add) const {
   Entry entry = state.entry;
-  if (entry.type != EntryType::file) return layer.add(entry);
+  if (entry.type != EntryType::file) return add(entry, {});
   if (state.links > 1) {
     if (const auto [first, is_new] = linked.try_emplace(state.inode, entry); !is_new) {
       entry.type = EntryType::hard_link;
       entry.target = first->second.path;
       entry.size = 0;
-      return layer.add(entry);
+      return add(entry, {});
     }
   }
   const fs::path source = directory_ / entry.path;
@@ -86,10 +86,10 @@ void ChangeCapture::write(const State& state, std::map<ino_t, Entry>& linked,
     fs::permissions(source, fs::perms::owner_read, fs::perm_options::add);
   const File file = File::open(source);
   entry.xattrs = capabilities_of(file);
-  layer.add(entry, [&](const Sink& sink) { file.stream(sink); });
+  add(entry, [&](const Sink& sink) { file.stream(sink); });
 }
 
-void ChangeCapture::write_changes(LayerWriter& layer) const {
+void ChangeCapture::write_changes(LayerWriter& layer, const Filter& filter) const {
   Tree now;
   scan("", now);
   const auto add_parents = [&](const std::string& path) {
@@ -110,7 +110,9 @@ void ChangeCapture::write_changes(LayerWriter& layer) const {
   for (const auto& [path, state] : now) {
     if (!changed(state)) continue;
     add_parents(path);
-    write(state, linked, layer);
+    write(state, linked, [&](const Entry& entry, const Content& content) {
+      layer.add(entry, filter ? filter(entry, content) : content);
+    });
   }
 }
 

@@ -12,11 +12,14 @@ class ChangeCapture {
   /// Gives a file's owner in the image.
   using OwnerOf = std::function<Owner(const struct stat&)>;
 
+  /// May wrap an entry's content, or throw.
+  using Filter = std::function<Content(const Entry&, Content)>;
+
   /// Notes the directory's present state.
   ChangeCapture(fs::path directory, OwnerOf owner_of);
 
   /// Adds what is new or different, and whiteouts for what is gone, sorted by name.
-  void write_changes(LayerWriter& layer) const;
+  void write_changes(LayerWriter& layer, const Filter& filter = {}) const;
 
  private:
   /// A write shows in the time, and a replacement in the inode.
@@ -30,7 +33,7 @@ class ChangeCapture {
 
   void scan(const std::string& directory, Tree& tree) const;
   bool changed(const State& now) const;
-  void write(const State& state, std::map<ino_t, Entry>& linked, LayerWriter& layer) const;
+  void write(const State& state, std::map<ino_t, Entry>& linked, const EntrySink& add) const;
 
   fs::path directory_;
   OwnerOf owner_of_;

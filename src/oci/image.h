@@ -31,9 +31,6 @@ struct BlobSource {
 };
 
 struct Layer {
-  /// The name of the one layer of cudaimg's that may delete files.
-  static constexpr const char* kOsPackages = "OS packages";
-
   Blob blob;
   Digest diff_id;
   /// Set for the layers that cudaimg made.
@@ -42,8 +39,8 @@ struct Layer {
   BlobSource source;
 
   fs::path file() const { return source.file(blob); }
-  /// Whether it only adds files, and lists every parent directory, so it can be unpacked alone.
-  bool stands_alone() const { return !name.empty() && name != kOsPackages; }
+  /// Whether it lists every parent directory under its real path, so it can be unpacked alone.
+  bool stands_alone() const { return !name.empty(); }
 };
 
 /// How a container of the image starts.

@@ -23,9 +23,6 @@ class LayerWriter {
   LayerWriter(const LayerWriter&) = delete;
   LayerWriter& operator=(const LayerWriter&) = delete;
 
-  /// Produces an entry's content.
-  using Content = std::function<void(const Sink&)>;
-
   void add(const Entry& entry, const Content& content = {});
   void add_file(const std::string& path, Bytes content, uint32_t mode = 0644);
   /// Adds a member of a zip file. A large one is spliced in without being recompressed.

@@ -1,23 +1,49 @@
 #include "oci/unpack.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
+#include <array>
 #include <sstream>
 
+#include "archive/root_writer.h"
 #include "archive/tar.h"
 #include "base/tasks.h"
 
 namespace cudaimg {
+
+namespace {
+
+/// A sandbox mounts on these even when the root is read-only.
+constexpr std::array kMountPoints = {"dev", "proc", "tmp"};
+constexpr const char* kUnstackable = "unstackable";
+
+}  // namespace
+
+void read_layer(const Layer& layer, const std::function<void(ArchiveReader&)>& read) {
+  ArchiveReader plain(layer.file(), ArchiveReader::Format::bare);
+  if (!plain.next()) return;
+  // umoci can end a layer without padding its last file, and container runtimes accept that.
+  ArchiveReader tar(
+      [&, left = 2]() mutable {
+        const Bytes bytes = plain.read();
+        return bytes.empty() && left-- > 0 ? tar_end() : bytes;
+      },
+      ArchiveReader::Format::tar);
+  read(tar);
+}
 
 UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const Layer> layers,
                                     bool keep_owners) {
   parallel_for(layers.size(), layers.size(), [&](size_t i) { layers[i].file(); });
   UnpackedLayers unpacked(directory);
   const Root root = unpacked.root();
-  // A sandbox mounts on these even when the root is read-only.
-  for (const char* name : {"", "dev", "proc", "tmp"}) {
-    fs::create_directory(root.directory() / name);
-    fs::permissions(root.directory() / name, fs::perms(name == std::string("tmp") ? 01777 : 0755));
+  RootWriter top{Root(directory)};
+  top.add({.path = "root", .type = EntryType::directory, .mode = 0755});
+  for (const std::string name : kMountPoints) {
+    top.add({.path = "root/" + name,
+             .type = EntryType::directory,
+             .mode = name == "tmp" ? 01777U : 0755U});
   }
   std::string listing;
   const auto record = [&](const Entry& entry) {
@@ -27,27 +53,43 @@ UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const L
   };
   for (const Layer& layer : layers) {
     with_context(fmt::format("cannot unpack the layer {}", layer.blob.digest.str()), [&] {
-      ArchiveReader plain(layer.file(), ArchiveReader::Format::bare);
-      if (!plain.next()) return;
-      // umoci can end a layer without padding its last file, and container runtimes accept that.
-      ArchiveReader tar(
-          [&, left = 2]() mutable {
-            const Bytes bytes = plain.read();
-            return bytes.empty() && left-- > 0 ? tar_end() : bytes;
-          },
-          ArchiveReader::Format::tar);
-      root.extract(tar, {.set_owners = keep_owners, .on_entry = record});
+      read_layer(layer, [&](ArchiveReader& tar) {
+        RootWriter(root, {.set_owners = keep_owners, .on_entry = record}).extract(tar);
+      });
     });
   }
   write_file(directory / "entries", listing);
   return unpacked;
 }
 
-UnpackedLayers UnpackedLayers::cached(const Cache& cache, std::span<const Layer> layers) {
-  Strings key = {"unpacked layers", std::to_string(geteuid())};
+UnpackedLayers UnpackedLayers::cached(const Cache& cache, std::span<const Layer> layers,
+                                      Form form) {
+  Strings key = {fmt::format("unpacked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
   for (const Layer& layer : layers) key.push_back(layer.blob.digest.str());
-  return UnpackedLayers(cache.tree(Digest::of_list(key),
-                                   [&](const fs::path& directory) { into(directory, layers); }));
+  return UnpackedLayers(cache.tree(Digest::of_list(key), [&](const fs::path& directory) {
+    const UnpackedLayers unpacked = into(directory, layers, form.keep_owners);
+    if (form.upper) unpacked.prepare_as_upper();
+  }));
+}
+
+void UnpackedLayers::prepare_as_upper() const {
+  const std::map<std::string, Entry> listed = entries();
+  // These would hide the modes that the lower layers gave them.
+  for (const char* name : kMountPoints) {
+    if (!listed.contains(name)) rmdir(root().locate(name).c_str());
+  }
+  for (const auto& [path, entry] : listed) {
+    const std::string name = name_of(path);
+    if (!name.starts_with(kWhiteout)) continue;
+    // overlayfs reads the device 0:0 as a deletion.
+    const fs::path mark = root().locate(parent_of(path)) / name.substr(kWhiteout.size());
+    if (name == kOpaque || mknod(mark.c_str(), S_IFCHR, 0) != 0)
+      write_file(directory_ / kUnstackable, "");
+  }
+}
+
+bool UnpackedLayers::stackable() const {
+  return !fs::exists(directory_ / kUnstackable);
 }
 
 std::map<std::string, Entry> UnpackedLayers::entries() const {

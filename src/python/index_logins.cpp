@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "net/url.h"
+#include "python/request.h"
 
 namespace cudaimg {
 namespace {
@@ -45,14 +46,8 @@ void add_from_file(const fs::path& file, Strings& urls) {
 
 Strings urls_in(const Strings& lines) {
   Strings urls;
-  for (std::string line : lines) {
-    for (const std::string& piece : split(line, "$")) {
-      const Strings variable =
-          piece.starts_with('{') ? match(piece, R"((\{([A-Z0-9_]+)\}).*)") : Strings();
-      if (!variable.empty())
-        line = replace_all(line, "$" + variable[1], environment(variable[2].c_str()));
-    }
-    for (const std::string& word : split(line, " ")) {
+  for (const std::string& line : lines) {
+    for (const std::string& word : split(with_variables(line), " ")) {
       if (const size_t scheme = word.find("http"); scheme != std::string::npos)
         urls.push_back(word.substr(scheme));
     }

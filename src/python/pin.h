@@ -1,23 +1,18 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
+#include "base/text.h"
 #include "base/version.h"
-#include "store/blobs.h"
+#include "store/file_pin.h"
 
 namespace cudaimg {
 
-struct WheelPin {
-  std::string version;
-  /// An http(s) URL, or a path, which may be relative to the spec.
-  std::string source;
-  Blob blob;
-
-  bool is_remote() const { return source.starts_with("https://") || source.starts_with("http://"); }
-};
+using WheelPin = FilePin;
 
 /// By normalized package name.
-using WheelPins = std::map<std::string, WheelPin>;
+using WheelPins = FilePins;
 
 using WheelVersions = std::map<std::string, std::string>;
 
@@ -26,6 +21,32 @@ inline WheelVersions versions_of(const WheelPins& pins) {
   for (const auto& [name, pin] : pins) versions[name] = pin.version;
   return versions;
 }
+
+/// What a package's metadata says.
+struct PackageMetadata {
+  std::string name;  ///< Normalized.
+  std::string version;
+  Strings dependencies = {};
+  Strings extras = {};
+};
+
+/// A package that is built from source.
+struct SourcePin {
+  PackageMetadata metadata;
+  /// As SourceLocation::str gives it.
+  std::string source;
+  /// An archive's bytes, or for a directory a digest of the files that its metadata comes from.
+  std::optional<Blob> blob = {};
+  std::string commit = {};
+  /// Whether its stage has compilers.
+  bool compiled = false;
+  Strings build_requirements = {};
+  WheelPins build_wheels = {};
+
+  std::string revision() const { return blob ? blob->digest.str() : commit; }
+};
+
+using SourcePins = std::map<std::string, SourcePin>;
 
 /// A Python in the image.
 struct Interpreter {

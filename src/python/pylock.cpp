@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "net/url.h"
 #include "python/names.h"
-#include "python/request.h"
 
 namespace cudaimg {
 namespace {
@@ -46,10 +45,20 @@ OfferedWheel best_wheel(Node package, const fs::path& directory, const WheelTarg
     best_rank = *rank;
   }
   if (best) return *best;
-  throw InvalidInput(
-      fmt::format("`{}` has no wheel for Python {} and glibc {} on x86-64",
-                  package["name"].value_or(""), target.python.first(2).str(), target.glibc.str()),
-      kWheelsOnlyHint);
+  for (const char* kind : {"sdist", "directory", "archive", "vcs"}) {
+    const Node source = package[kind];
+    if (!source) continue;
+    OfferedWheel found = offer(package, source, directory);
+    found.kind = package["sdist"] ? OfferedWheel::Kind::sdist : OfferedWheel::Kind::direct;
+    if (const auto commit = source["commit-id"].value<std::string>())
+      found.url = fmt::format("git+{}@{}", found.url, *commit);
+    if (const auto part = source["subdirectory"].value<std::string>())
+      found.url += "#subdirectory=" + *part;
+    if (!found.url.ends_with(".whl")) return found;
+  }
+  throw InvalidInput(fmt::format("`{}` has no wheel for Python {} and glibc {} on x86-64",
+                                 package["name"].value_or(""), target.python.first(2).str(),
+                                 target.glibc.str()));
 }
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
+#include <sstream>
 
 namespace cudaimg {
 namespace {
@@ -12,52 +14,107 @@ std::string without_comment(const std::string& line) {
   return join(split(spaced.substr(0, spaced.find(" #")), " "), " ");
 }
 
-class Flattener {
+class Reader {
  public:
-  /// `prefix` marks the lines that are constraints.
-  void add(const std::string& raw, const fs::path& directory, const std::string& prefix) {
-    const std::string line = without_comment(raw);
+  explicit Reader(const fs::path& project) : project_(project) {}
+
+  /// `directory` is that of the file that holds the line.
+  void add(const Located<std::string>& raw, const fs::path& directory, bool constraint) {
+    const std::string line = without_comment(raw.value);
+    if (line.starts_with('-')) return add_option({line, raw.where}, directory, constraint);
     if (line.empty()) return;
-    // uv would run such a project's build on the host, though it is told to build nothing.
-    if (line.starts_with("-e") || line.starts_with("--editable")) {
-      throw InvalidInput(fmt::format("`{}` is not a wheel", line), kWheelsOnlyHint);
-    }
-    const Strings include =
-        match(line, R"((?:(-r|--requirement)|-c|--constraint)[ =]?(["']?)(.+?)\2)");
-    if (include.empty() || include[3].find("://") != std::string::npos) {
-      lines_.push_back(prefix + line);
-      return;
-    }
-    const fs::path file = directory / include[3];
-    if (!fs::is_regular_file(file)) {
-      throw InvalidInput(fmt::format("there is no file `{}`", file.lexically_normal().string()));
-    }
-    const std::string inner_prefix = include[1].empty() ? "constraint: " : prefix;
-    if (!seen_.insert(inner_prefix + fs::canonical(file).string()).second) return;
-    for (const std::string& inner : split(replace_all(read_text(file), "\\\n", ""), "\r\n")) {
-      add(inner, file.parent_path(), inner_prefix);
+    if (constraint) {
+      result.constraints.push_back(line);
+    } else {
+      result.packages.push_back({line, raw.where});
     }
   }
 
-  const Strings& lines() const { return lines_; }
+  Requirements result;
 
  private:
-  Strings lines_;
-  std::set<std::string> seen_;
+  void add_option(const Located<std::string>& line, const fs::path& directory, bool constraint) {
+    static const std::map<std::string, std::string> long_names = {{"-c", "--constraint"},
+                                                                  {"-e", "--editable"},
+                                                                  {"-f", "--find-links"},
+                                                                  {"-i", "--index-url"},
+                                                                  {"-r", "--requirement"}};
+    const Strings parts =
+        match(line.value, R"((-\w|--[\w-]+)(?:[ =]?(["']?)([^-].*?)\2)??(?: (-.*))?)");
+    if (parts.empty())
+      throw LocatedError(line.where, fmt::format("`{}` is not an option", line.value));
+    const std::string name = long_names.contains(parts[1]) ? long_names.at(parts[1]) : parts[1];
+    std::string value = parts[3];
+    const bool local = value.find("://") == std::string::npos;
+    if (name == "--editable") {
+      add({value, line.where}, directory, constraint);  // An image has no tree to point back to.
+    } else if (local && (name == "--requirement" || name == "--constraint")) {
+      add_file({directory / with_variables(value), line.where},
+               constraint || name == "--constraint");
+    } else {
+      if (local && name == "--find-links" && fs::path(value).is_relative() &&
+          fs::exists(directory / value)) {
+        value = (directory / value).lexically_normal().lexically_relative(project_);
+      }
+      result.options.push_back(value.empty() ? name : name + " " + value);
+    }
+    if (!parts[4].empty()) add_option({parts[4], line.where}, directory, constraint);
+  }
+
+  void add_file(const Located<fs::path>& file, bool constraint) {
+    const fs::path path = file.value.lexically_normal();
+    if (!fs::is_regular_file(path))
+      throw LocatedError(file.where, fmt::format("there is no file `{}`", path.string()));
+    if (!seen_.emplace(fs::canonical(path), constraint).second) return;
+    std::istringstream text(read_text(path));
+    Located<std::string> line{{}, {.file = fs::proximate(path), .line = 0, .text = {}}};
+    for (int number = 1; std::getline(text, line.value); ++number) {
+      line.where.line = number;
+      line.where.text = line.value;
+      for (std::string more; line.value.ends_with('\\') && !trim(line.value).starts_with('#');
+           ++number) {
+        line.value.pop_back();
+        if (std::getline(text, more)) line.value += more;
+      }
+      add(line, path.parent_path(), constraint);
+    }
+  }
+
+  const fs::path& project_;
+  std::set<std::pair<fs::path, bool>> seen_;
 };
 
 }  // namespace
 
-Strings flatten_requirements(const PipRequest& request, const fs::path& directory) {
-  Flattener flattener;
-  for (const Located<std::string>& line : request.lines) {
-    try {
-      flattener.add(line.value, directory, "");
-    } catch (const InvalidInput& error) {
-      throw LocatedError(line.where, error.what(), error.hint);
-    }
+Strings Requirements::option(std::string_view name) const {
+  Strings values;
+  for (const std::string& line : options) {
+    if (const auto [given, value] = cut(line, ' '); given == name) values.emplace_back(value);
   }
-  return flattener.lines();
+  return values;
+}
+
+Strings Requirements::all_lines() const {
+  Strings lines = options;
+  for (const Located<std::string>& package : packages) lines.push_back(package.value);
+  lines.insert(lines.end(), constraints.begin(), constraints.end());
+  return lines;
+}
+
+Requirements read_requirements(const PipRequest& request, const fs::path& directory) {
+  Reader reader(directory);
+  for (const Located<std::string>& line : request.lines) reader.add(line, directory, false);
+  return reader.result;
+}
+
+std::string with_variables(std::string line) {
+  for (const std::string& piece : split(line, "$")) {
+    const Strings variable =
+        piece.starts_with('{') ? match(piece, R"((\{([A-Z0-9_]+)\}).*)") : Strings();
+    if (!variable.empty())
+      line = replace_all(line, "$" + variable[1], environment(variable[2].c_str()));
+  }
+  return line;
 }
 
 }  // namespace cudaimg

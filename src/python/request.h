@@ -8,9 +8,6 @@
 
 namespace cudaimg {
 
-inline constexpr const char* kWheelsOnlyHint =
-    "cudaimg installs wheels only: build one with `pip wheel`, and list the file";
-
 /// The spec's `pip:`.
 struct PipRequest {
   std::vector<Located<std::string>> lines;   ///< As in requirements.txt.
@@ -22,8 +19,24 @@ struct PipRequest {
   bool bytecode = true;
 };
 
-/// The request's lines with the files that `-r` and `-c` name spliced in, without comments. Only
-/// uv interprets them; this tells whether they have changed. Paths are relative to `directory`.
-Strings flatten_requirements(const PipRequest& request, const fs::path& directory);
+/// A request's lines with the files that `-r` and `-c` name spliced in, without comments, and
+/// sorted by kind.
+struct Requirements {
+  std::vector<Located<std::string>> packages;
+  Strings constraints;
+  /// In the form `--name VALUE`, with a directory as seen from the spec's.
+  Strings options;
+
+  /// The values of each use of an option; one without a value gives an empty text.
+  Strings option(std::string_view name) const;
+  bool has(std::string_view name) const { return !option(name).empty(); }
+  Strings all_lines() const;
+};
+
+/// Paths are relative to `directory`. `from` is left out.
+Requirements read_requirements(const PipRequest& request, const fs::path& directory);
+
+/// Replaces `${NAME}` with the variable, as pip does.
+std::string with_variables(std::string line);
 
 }  // namespace cudaimg

@@ -6,18 +6,10 @@
 #include <regex>
 
 #include "net/url.h"
-#include "python/index_logins.h"
 #include "python/names.h"
 
 namespace cudaimg {
 namespace {
-
-/// The newest platform that uv has a name for and that this glibc satisfies.
-std::string uv_platform(const Version& glibc) {
-  int minor = std::min(glibc.field(1), 40);
-  if (minor < 31) minor = minor < 28 ? 17 : 28;
-  return fmt::format("x86_64-manylinux_2_{}", minor);
-}
 
 bool is_within(const fs::path& path, const fs::path& directory) {
   const fs::path relative = path.lexically_relative(directory);
@@ -38,142 +30,20 @@ WheelVersions versions_in(const std::string& requirements) {
   return versions;
 }
 
-/// A page that links to a directory's wheels, with their hashes. Given the directory itself, uv
-/// would unpack each wheel that it chooses, one after the other, just to hash it.
-std::string links_page(const fs::path& directory, const WheelTarget& target, Workspace& workspace) {
-  Strings links;
-  for (const fs::directory_entry& file : fs::directory_iterator(directory)) {
-    if (rank_wheel(file.path().filename().native(), target)) links.push_back(file.path());
-  }
-  std::ranges::sort(links);
-  parallel_for(links.size(), workspace.processors().count(), [&](size_t i) {
-    links[i] = fmt::format("<a href=\"{}#sha256={}\"></a>", file_url(links[i]),
-                           workspace.cache().identify(links[i]).digest.hex());
-  });
-  return join(links, "\n");
-}
-
 }  // namespace
 
-WheelSource::WheelSource(const PipRequest& request, fs::path directory, WheelTarget target,
-                         Workspace& workspace)
-    : request_(request),
-      directory_(std::move(directory)),
-      target_(std::move(target)),
+WheelSource::WheelSource(const PipRequest& request, const fs::path& directory,
+                         const WheelTarget& target, Workspace& workspace)
+    : directory_(directory),
+      target_(target),
       workspace_(workspace),
-      lines_(flatten_requirements(request, directory_)) {
-  for (const std::string& line : lines_) {
-    if (line.starts_with('-') &&
-        !match(line, "(-i|--index-url|--extra-index-url|--no-index|-f|--find-links).*").empty()) {
-      option_lines_.push_back(line);
-    }
-  }
-  for (const Strings& urls :
-       {request.indexes, request.find_links, urls_in(lines_), uv_index_urls(directory_),
-        pip_.extra_index_urls, pip_.find_links, Strings{pip_.index_url}}) {
-    for (const std::string& url : urls) workspace_.http().add_login(url);
-  }
-}
-
-void WheelSource::throw_failure(const CommandResult& result) const {
-  const auto says = [&](const std::string& words) {
-    return result.err.find(words) != std::string::npos;
-  };
-  for (const Located<std::string>& line : request_.lines) {
-    if (says("parse requirement in `-`") && says(" " + line.value + "\n")) {
-      throw LocatedError(line.where, fmt::format("`{}` is not a requirement", line.value),
-                         "write it as in requirements.txt, such as numpy==2.3.1");
-    }
-  }
-  // A long derivation ends with its conclusion.
-  const std::string explanation = last_lines(result.err, 12);
-  if (says("Failed to fetch") || says("error sending request"))
-    throw Error("uv cannot reach a package index:" + explanation);
-  throw InvalidInput(
-      "uv cannot resolve the Python packages:" + explanation,
-      says("source distributions") || says("no usable wheels") ? kWheelsOnlyHint : "");
-}
-
-Strings WheelSource::uv_arguments(const Query& query, const fs::path& output) const {
-  const fs::path scratch = output.parent_path();
-  const auto uv = find_program("uv");
-  if (!uv) {
-    throw Error("uv, which resolves Python packages, is neither beside cudaimg nor on PATH",
-                "install it, for example with `pipx install uv`");
-  }
-  Strings arguments = {*uv,
-                       "pip",
-                       "compile",
-                       "-",
-                       "--no-progress",
-                       "--color=never",
-                       "--no-sources",
-                       "--only-binary=:all:",
-                       "--python-version=" + target_.python.str(),
-                       "--python-platform=" + uv_platform(target_.glibc),
-                       "--output-file=" + output.string()};
-  if (!query.constraints.empty()) {
-    write_file(scratch / "constraints.txt", join(query.constraints, "\n"));
-    // uv splits this argument at spaces, so it is given as a URL.
-    arguments.push_back("--constraints=" + file_url(scratch / "constraints.txt"));
-  }
-  if (!query.dependencies) arguments.emplace_back("--no-deps");
-  if (workspace_.http().offline()) {
-    arguments.emplace_back("--offline");
-  } else if (refresh_) {
-    arguments.emplace_back("--refresh");
-  }
-  if (pip_.no_index) arguments.emplace_back("--no-index");
-  for (const Strings& links : {request_.find_links, pip_.find_links}) {
-    for (std::string link : links) {
-      const fs::path directory = (directory_ / link).lexically_normal();
-      if (fs::is_directory(directory)) {
-        const fs::path page = scratch / fmt::format("links{}.html", arguments.size());
-        write_file(page, links_page(directory, target_, workspace_));
-        link = file_url(page);
-      }
-      arguments.push_back("--find-links=" + link);
-    }
-  }
-  return arguments;
-}
-
-/// Indexes go in the environment, where other users cannot read their logins.
-Environment WheelSource::uv_environment() const {
-  Strings indexes = request_.indexes;
-  for (const Strings& more : {split(environment("UV_INDEX"), " "), pip_.extra_index_urls}) {
-    indexes.insert(indexes.end(), more.begin(), more.end());
-  }
-  Environment variables;
-  if (!indexes.empty()) variables["UV_INDEX"] = join(indexes, " ");
-  const bool chosen = !environment("UV_DEFAULT_INDEX").empty() ||
-                      !environment("UV_INDEX_URL").empty() ||
-                      std::ranges::any_of(option_lines_, [](const std::string& line) {
-                        return line.starts_with("-i") || line.starts_with("--index-url");
-                      });
-  if (!chosen && !pip_.index_url.empty()) variables["UV_DEFAULT_INDEX"] = pip_.index_url;
-  return variables;
-}
-
-std::string WheelSource::compile(const Query& query, const fs::path& output) const {
-  Strings lines = query.requirements;
-  // A query that is not made of the request's lines still needs those that say where to look.
-  if (!request_.lines.empty() && std::ranges::count(lines, request_.lines[0].value) == 0) {
-    lines.insert(lines.end(), option_lines_.begin(), option_lines_.end());
-  }
-  const CommandResult result = run_command({.arguments = uv_arguments(query, output),
-                                            .input = join(lines, "\n") + "\n",
-                                            .extra_environment = uv_environment(),
-                                            .directory = directory_});
-  if (result.status != 0) throw_failure(result);
-  return result.err;
-}
+      uv_(request, directory, target, workspace) {}
 
 std::vector<OfferedWheel> WheelSource::find_wheels(const Query& query) const {
   const TempPath scratch = workspace_.cache().scratch();
   const fs::path output = scratch / "pylock.toml";
   if (!query.keep.empty()) write_file(output, preferences_pylock(query.keep));
-  compile(query, output);
+  uv_.compile(query, output);
   return read_pylock(output, target_);
 }
 
@@ -184,7 +54,7 @@ WheelSource::Resolution WheelSource::resolve(const Query& query) const {
   for (const auto& [name, version] : query.keep)
     preferences += fmt::format("{}=={}\n", name, version);
   if (!preferences.empty()) write_file(output, preferences);
-  const std::string messages = compile(query, output);
+  const std::string messages = uv_.compile(query, output);
 
   Resolution resolution{query, versions_in(read_file(output)), {}};
   for (const std::string& line : split(messages, "\n")) {
@@ -197,14 +67,19 @@ WheelSource::Resolution WheelSource::resolve(const Query& query) const {
   return resolution;
 }
 
-WheelPins WheelSource::pin(const Resolution& resolution, const WheelPins& known) const {
+WheelSource::Pins WheelSource::pin(const Resolution& resolution, const WheelPins& known) const {
   Query settled = resolution.query;
   settled.keep = resolution.versions;
   const std::vector<OfferedWheel> wheels = find_wheels(settled);
-  WheelPins pins;
+  Pins pins;
   std::mutex mutex;
   parallel_for(wheels.size(), Workspace::kConnections, [&](size_t i) {
     OfferedWheel wheel = wheels[i];
+    if (wheel.kind == OfferedWheel::Kind::direct) {
+      const std::lock_guard lock(mutex);
+      pins.direct[wheel.name] = wheel.url;
+      return;
+    }
     if (const auto old = known.find(wheel.name); old != known.end()) {
       const Blob& blob = old->second.blob;
       if (!wheel.digest && old->second.source == without_secrets(wheel.url)) {
@@ -216,18 +91,20 @@ WheelPins WheelSource::pin(const Resolution& resolution, const WheelPins& known)
       return pin_file(wheel.version, wheel.url, wheel.digest, wheel.size);
     });
     const std::lock_guard lock(mutex);
-    pins.emplace(wheel.name, std::move(complete));
+    (wheel.kind == OfferedWheel::Kind::wheel ? pins.wheels : pins.sdists)
+        .emplace(wheel.name, std::move(complete));
   });
   return pins;
 }
 
 void WheelSource::check_hashes(const WheelPins& pins) const {
-  for (const std::string& line : lines_) {
+  const Strings lines = uv_.requirements().all_lines();
+  for (const std::string& line : lines) {
     if (line.find(" --hash") == std::string::npos) continue;
     const auto pin =
         pins.find(normalize_package_name(line.substr(0, line.find_first_of(" [=<>~!;@"))));
     // Of several lines for one package, under different markers, one names the locked version.
-    if (pin == pins.end() || std::ranges::any_of(lines_, [&](auto& other) {
+    if (pin == pins.end() || std::ranges::any_of(lines, [&](auto& other) {
           return other.find(pin->second.blob.digest.str()) != std::string::npos;
         }))
       continue;
@@ -239,14 +116,13 @@ void WheelSource::check_hashes(const WheelPins& pins) const {
 /// The lock should still fit when the project is checked out somewhere else. So a wheel's path is
 /// absolute only where it was given that way.
 bool WheelSource::moves_with_spec(const fs::path& wheel) const {
-  const Strings words = split(join(lines_, " "), " =");
+  const Strings words = split(join(uv_.requirements().all_lines(), " "), " =");
   return is_within(wheel, directory_) ||
-         std::ranges::none_of(std::vector{words, request_.find_links, pip_.find_links},
-                              [&](const Strings& places) {
-                                return std::ranges::any_of(places, [&](const std::string& place) {
-                                  return is_within(wheel, url_local_path(place).value_or(place));
-                                });
-                              });
+         std::ranges::none_of(std::vector{words, uv_.find_links()}, [&](const Strings& places) {
+           return std::ranges::any_of(places, [&](const std::string& place) {
+             return is_within(wheel, url_local_path(place).value_or(place));
+           });
+         });
 }
 
 /// Fills in the hash or size where the index gave none.
@@ -274,7 +150,10 @@ std::string WheelSource::address_of(const WheelPin& pin) const {
 
 fs::path WheelSource::fetch(const std::string& name, const WheelPin& pin) const {
   const auto elsewhere = [&] {
-    const Query query{.requirements = {name + "==" + pin.version}, .dependencies = false};
+    Query query{.requirements = {name + "==" + pin.version},
+                .dependencies = false,
+                .for_image = !pin.source.ends_with(".whl")};
+    if (query.for_image) query.requirements.push_back("--no-binary " + name);
     return find_wheels(query).at(0).url;
   };
   return with_context(fmt::format("cannot fetch `{}` {}", name, pin.version), [&] {

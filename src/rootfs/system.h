@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "archive/entry.h"
 #include "archive/root.h"
 #include "base/text.h"
 #include "base/version.h"

@@ -1,9 +1,7 @@
 #include "run/container.h"
 
-#include <algorithm>
-
+#include "archive/root_writer.h"
 #include "cuda/home.h"
-#include "oci/unpack.h"
 #include "rootfs/system.h"
 
 namespace cudaimg {
@@ -13,44 +11,18 @@ std::string driver_library_path(const fs::path& library) {
   return "/" + kDriverHome + "/lib64/" + library.filename().string();
 }
 
-/// Other builders' layers may delete files, so they are unpacked together, in order. Each of
-/// cudaimg's own gets a directory, which every image with that layer shares.
-std::vector<std::span<const Layer>> unpack_groups(std::span<const Layer> layers) {
-  size_t together = layers.size();
-  while (together > 1 && layers[together - 1].stands_alone()) --together;
-  std::vector groups = {layers.first(together)};
-  for (size_t i = together; i < layers.size(); ++i) groups.push_back(layers.subspan(i, 1));
-  return groups;
-}
-
 }  // namespace
 
 Container::Container(const Image& image, std::optional<HostDriver> driver, Workspace& workspace)
-    : image_(image), driver_(std::move(driver)), cache_(workspace.cache()) {
-  const auto groups = unpack_groups(image.layers);
-  stack_.assign(groups.size(), Root({}));
-  parallel_for(groups.size(), groups.size(), [&](size_t i) {
-    // This downloads the layers, or checks them: an earlier unpacking must not hide damage.
-    parallel_for(groups[i].size(), Workspace::kConnections, [&](size_t j) { groups[i][j].file(); });
-    workspace.processors().run(groups[i].empty() ? 0 : groups[i].front().blob.size, [&] {
-      stack_[i] = UnpackedLayers::cached(cache_, groups[i]).root();
-    });
-  });
-}
-
-const Root* Container::holder_of(std::string_view path) const {
-  const auto top = std::find_if(stack_.rbegin(), stack_.rend(),
-                                [&](const Root& root) { return root.has(path); });
-  return top == stack_.rend() ? nullptr : &*top;
-}
-
-std::string Container::read(std::string_view path) const {
-  return has(path) ? read_or_empty(*holder_of(path), path) : std::string();
-}
+    : image_(image),
+      driver_(std::move(driver)),
+      cache_(workspace.cache()),
+      stack_(image.layers, geteuid() == 0, workspace) {}
 
 Sandbox Container::sandbox_for(const RunOptions& options) const {
   const RunConfig& config = image_.run;
-  const Account account = find_account(config.user, read("etc/passwd"), read("etc/group"));
+  const Account account =
+      find_account(config.user, stack_.read("etc/passwd"), stack_.read("etc/group"));
   const std::string& workdir = options.workdir.empty() ? config.workdir : options.workdir;
   Sandbox sandbox{.purpose = Sandbox::Purpose::run,
                   .root = {},
@@ -85,19 +57,13 @@ Sandbox Container::sandbox_for(const RunOptions& options) const {
 
 /// Writes the host's name resolution, and a loader cache that knows the driver.
 void Container::add_host_files(const Root& root) const {
-  const fs::path etc = root.locate("etc");
-  fs::create_directories(etc);
-  fs::permissions(etc, fs::perms(0755));
-  const auto put = [&](const std::string& name, Bytes content) {
-    write_file(etc / name, content);
-    fs::permissions(etc / name, fs::perms(0644));
-  };
-  for (const std::string name : {"hosts", "resolv.conf"})
-    put(name, read_or_empty(Root("/"), "etc/" + name));
+  RootWriter writer(root);
+  for (const char* path : {"etc/hosts", "etc/resolv.conf"})
+    writer.add_file(path, read_or_empty(Root("/"), path));
   if (!driver_) return;
-  LoaderCache loader(read(LoaderCache::kPath));
+  LoaderCache loader(stack_.read(LoaderCache::kPath));
   for (const fs::path& library : driver_->libraries) loader.add(driver_library_path(library));
-  put(name_of(LoaderCache::kPath), loader.serialize());
+  writer.add_file(LoaderCache::kPath, loader.serialize());
 }
 
 int Container::run(const RunOptions& options) const {
@@ -106,10 +72,8 @@ int Container::run(const RunOptions& options) const {
   try {
     const TempPath top = cache_.scratch();
     add_host_files(Root(top.path()));
-    for (const Root& root : stack_) {
-      std::erase(sandbox.layers, root.directory());  // An overlay takes a directory only once.
-      sandbox.layers.push_back(root.directory());
-    }
+    sandbox.layers = stack_.directories();
+    if (sandbox.layers.empty()) throw OverlayError("the layers cannot be stacked");
     sandbox.layers.push_back(top.path());
     sandbox.root = scratch.path();
     return run_in_sandbox(sandbox);

@@ -2,6 +2,7 @@
 
 #include "archive/root.h"
 #include "oci/image.h"
+#include "oci/stack.h"
 #include "run/driver.h"
 #include "sandbox/sandbox.h"
 #include "store/workspace.h"
@@ -23,22 +24,20 @@ class Container {
   /// Throws Error with Exit::faulty_image if a layer is damaged.
   Container(const Image& image, std::optional<HostDriver> driver, Workspace& workspace);
 
-  bool has(std::string_view path) const { return holder_of(path) != nullptr; }
+  bool has(std::string_view path) const { return stack_.has(path); }
 
   /// Runs a command as the image's user and with its environment. Of the host, it sees the driver,
   /// the network and `volumes`. What it writes elsewhere is thrown away. Returns its exit status.
   int run(const RunOptions& options) const;
 
  private:
-  const Root* holder_of(std::string_view path) const;
-  std::string read(std::string_view path) const;
   Sandbox sandbox_for(const RunOptions& options) const;
   void add_host_files(const Root& root) const;
 
   const Image& image_;
   std::optional<HostDriver> driver_;
   const Cache& cache_;
-  std::vector<Root> stack_;  ///< Lowest first.
+  LayerStack stack_;
 };
 
 }  // namespace cudaimg

@@ -235,15 +235,25 @@ void SandboxChild::exec() const {
   _exit(127);
 }
 
-void SandboxChild::run() {
+void SandboxChild::begin() const {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) signal(number, SIG_DFL);
   umask(022);
-  if (user_namespace_) {
-    write_to("/proc/self/setgroups", "deny");
-    write_to("/proc/self/uid_map", uid_map_);
-    write_to("/proc/self/gid_map", gid_map_);
-  }
+  if (!user_namespace_ || sandbox_.overlay != nullptr) return;
+  write_to("/proc/self/setgroups", "deny");
+  write_to("/proc/self/uid_map", uid_map_);
+  write_to("/proc/self/gid_map", gid_map_);
+}
+
+void SandboxChild::hold_root() const {
+  begin();
+  mount_root();
+  send({}, open(".", O_PATH));
+  for (;;) pause();
+}
+
+void SandboxChild::run() {
+  begin();
   enter_root();
   if (sandbox_.purpose == Sandbox::Purpose::build) {
     require(sethostname("localhost", 9) == 0 && setsid() >= 0, "leave the host's session");

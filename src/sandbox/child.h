@@ -6,7 +6,7 @@
 
 namespace cudaimg {
 
-/// What the child sends to its parent. It carries the seccomp listener, or reports a failure.
+/// What the child sends to its parent. It carries a file, or reports a failure.
 struct ChildMessage {
   enum class Stage { listening, setup, overlay, exec };
   Stage stage = Stage::listening;
@@ -23,6 +23,8 @@ class SandboxChild {
   SandboxChild(const Sandbox& sandbox, bool user_namespace, int socket);
 
   [[noreturn]] void run();
+  /// Only mounts the root, sends it, and waits to be killed.
+  [[noreturn]] void hold_root() const;
 
  private:
   struct Mount {
@@ -38,6 +40,7 @@ class SandboxChild {
                ChildMessage::Stage stage = ChildMessage::Stage::setup) const;
   void send(const ChildMessage& message, int fd) const;
   void write_to(const char* path, const std::string& text) const;
+  void begin() const;
   void mount_root() const;
   void mount_system() const;
   void mount_binds() const;

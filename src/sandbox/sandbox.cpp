@@ -58,7 +58,7 @@ class Init {
   pid_t pid_;
 };
 
-/// Throws the failure that the child reported, or returns the seccomp listener that it sent.
+/// Throws the failure that the child reported, or returns the file that it sent.
 File receive_message(const File& socket, bool wait) {
   ChildMessage message;
   iovec data{&message, sizeof message};
@@ -77,7 +77,7 @@ File receive_message(const File& socket, bool wait) {
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
     std::memcpy(&listener, CMSG_DATA(rights), sizeof listener);
   }
-  return {listener, "the seccomp listener"};
+  return {listener, "the sandbox's answer"};
 }
 
 /// Answers the sandbox's system calls until it ends, or the work is cancelled.
@@ -95,25 +95,73 @@ void attend(pid_t init, const File& listener, VirtualOwners* owners) {
   }
 }
 
+/// The parent's end and the child's.
+std::pair<File, File> make_sockets() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_errno("create", "a socket");
+  return {File(ends[0], "a socket"), File(ends[1], "a socket")};
+}
+
+/// Like fork. The child is in new `namespaces`.
+pid_t start_child(long namespaces) {
+  const auto pid = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD | namespaces, 0, 0, 0, 0));
+  if (pid < 0) throw_failure(ChildMessage::Stage::setup, "create namespaces", errno);
+  return pid;
+}
+
+/// The same, from within the overlay's namespaces. A process with threads cannot enter those, so a
+/// go-between does, and starts the child as its own sibling.
+pid_t start_child_within(const Overlay& overlay, long namespaces) {
+  const File answer = File::in_memory();
+  const pid_t go_between = start_child(0);
+  if (go_between == 0) {
+    const auto pid = overlay.enter()
+                         ? static_cast<pid_t>(
+                               syscall(SYS_clone, SIGCHLD | CLONE_PARENT | namespaces, 0, 0, 0, 0))
+                         : -1;
+    if (pid == 0) return 0;
+    _exit(pid > 0 && write(answer.fd(), &pid, sizeof pid) > 0 ? 0 : errno);
+  }
+  if (const int error = Init(go_between).wait(); error != 0)
+    throw_failure(ChildMessage::Stage::setup, "create namespaces", error);
+  return load<pid_t>(answer.read_all(), 0);
+}
+
 }  // namespace
+
+Overlay::Overlay(const std::vector<fs::path>& layers, const fs::path& scratch)
+    : mount_point_(scratch / "merged") {
+  if (layers.empty()) throw OverlayError("the layers cannot be stacked");
+  auto [socket, child_socket] = make_sockets();
+  const Sandbox sandbox{.root = scratch, .layers = layers, .command = {""}};
+  const SandboxChild child(sandbox, true, child_socket.fd());
+  const pid_t pid = start_child(CLONE_NEWUSER | CLONE_NEWNS);
+  if (pid == 0) child.hold_root();
+  const Init holder(pid);
+  child_socket = {};
+  root_ = receive_message(socket, true);
+  user_namespace_ = File::open(fmt::format("/proc/{}/ns/user", pid));
+  mount_namespace_ = File::open(fmt::format("/proc/{}/ns/mnt", pid));
+}
+
+bool Overlay::enter() const {
+  return setns(user_namespace_.fd(), CLONE_NEWUSER) == 0 &&
+         setns(mount_namespace_.fd(), CLONE_NEWNS) == 0;
+}
 
 int run_in_sandbox(const Sandbox& sandbox) {
   const bool build = sandbox.purpose == Sandbox::Purpose::build;
   const bool user_namespace = build || geteuid() != 0;
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("create", "a socket");
-  }
-  const File socket(ends[0], "a socket");
-  File child_socket(ends[1], "a socket");
+  auto [socket, child_socket] = make_sockets();
   SandboxChild child(sandbox, user_namespace, child_socket.fd());
 
-  const long flags = SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC |
-                     (user_namespace ? CLONE_NEWUSER : 0) |
-                     (build ? CLONE_NEWNET | CLONE_NEWUTS : 0);
-  const auto pid = static_cast<pid_t>(syscall(SYS_clone, flags, 0, 0, 0, 0));
+  const long namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | (build ? CLONE_NEWUTS : 0) |
+                          (build && !sandbox.network ? CLONE_NEWNET : 0);
+  const pid_t pid = sandbox.overlay != nullptr
+                        ? start_child_within(*sandbox.overlay, namespaces)
+                        : start_child(namespaces | (user_namespace ? CLONE_NEWUSER : 0));
   if (pid == 0) child.run();
-  if (pid < 0) throw_failure(ChildMessage::Stage::setup, "create namespaces", errno);
   Init init(pid);
   child_socket = {};
 
@@ -130,19 +178,23 @@ int run_in_sandbox(const Sandbox& sandbox) {
   return status;
 }
 
+Environment build_environment() {
+  return {{"PATH", kDefaultPath},
+          {"HOME", "/root"},
+          {"LC_ALL", "C.UTF-8"},
+          {"TZ", "UTC"},
+          {"PYTHONHASHSEED", "0"},
+          {"PERL_HASH_SEED", "0"},
+          {"SOURCE_DATE_EPOCH", std::to_string(kFileTime)}};
+}
+
 std::string run_build_step(Sandbox sandbox) {
   const File nothing = File::open("/dev/null");
   const File log = File::in_memory();
   if (sandbox.input == STDIN_FILENO) sandbox.input = nothing.fd();
   if (sandbox.output == STDOUT_FILENO) sandbox.output = log.fd();
   sandbox.errors = log.fd();
-  sandbox.env.merge(Environment{{"PATH", kDefaultPath},
-                                {"HOME", "/root"},
-                                {"LC_ALL", "C.UTF-8"},
-                                {"TZ", "UTC"},
-                                {"PYTHONHASHSEED", "0"},
-                                {"PERL_HASH_SEED", "0"},
-                                {"SOURCE_DATE_EPOCH", std::to_string(kFileTime)}});
+  sandbox.env.merge(build_environment());
   const int status = run_in_sandbox(sandbox);
   std::string printed = log.read_all();
   if (status != 0) {

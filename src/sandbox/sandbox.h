@@ -7,6 +7,7 @@
 
 namespace cudaimg {
 
+class Overlay;
 class VirtualOwners;
 
 inline constexpr const char* kDefaultPath =
@@ -47,6 +48,30 @@ struct Sandbox {
   int errors = STDERR_FILENO;
   /// If set, receives the command's changes of ownership.
   VirtualOwners* owners = nullptr;
+  /// Whether a build's step gets the host's network.
+  bool network = false;
+  /// If set, `root` is its mount point.
+  const Overlay* overlay = nullptr;
+};
+
+/// Directories that stay mounted as one, for several sandboxes and for cudaimg itself.
+class Overlay {
+ public:
+  /// `layers` are lowest first, and the empty directory `scratch` receives the changes. Throws
+  /// OverlayError.
+  Overlay(const std::vector<fs::path>& layers, const fs::path& scratch);
+
+  /// Where a sandbox finds the result, and where this process does.
+  const fs::path& mount_point() const { return mount_point_; }
+  fs::path view() const { return "/proc/self/fd/" + std::to_string(root_.fd()); }
+  /// Moves a single-threaded process into the namespaces that hold the mount.
+  bool enter() const;
+
+ private:
+  fs::path mount_point_;
+  File root_;
+  File user_namespace_;
+  File mount_namespace_;
 };
 
 /// The kernel would not stack `layers`. The cache's file system may not support it.
@@ -62,7 +87,10 @@ struct CommandNotStarted : Error {
 /// Returns the command's exit status.
 int run_in_sandbox(const Sandbox& sandbox);
 
-/// Runs a step of a build in a fixed environment, to which `sandbox.env` adds. Its standard
+/// The fixed variables of a build's steps.
+Environment build_environment();
+
+/// Runs a step of a build in that environment, to which `sandbox.env` adds. Its standard
 /// streams are captured unless `sandbox` redirects them. Returns what it printed; a failure throws,
 /// with the end of that.
 std::string run_build_step(Sandbox sandbox);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "archive/root.h"
 #include "store/cache.h"
 

@@ -1,5 +1,6 @@
 #include "sbom/spdx.h"
 
+#include "archive/reader.h"
 #include "oci/descriptor.h"
 #include "sbom/inventory.h"
 

@@ -135,6 +135,17 @@ void check_python(const Located<Version>& python, const DebianRelease& release) 
 
 }  // namespace
 
+std::vector<FileCopy::Download> Spec::downloads() const {
+  std::vector<FileCopy::Download> found;
+  for (const auto* copies : {&files, &build.files}) {
+    for (const FileCopy& copy : *copies) {
+      if (const auto* download = std::get_if<FileCopy::Download>(&copy.from))
+        found.push_back(*download);
+    }
+  }
+  return found;
+}
+
 Spec load_spec(const fs::path& file) {
   const Value document = Value::load(file);
   if (file.extension() == ".lock") throw InvalidInput("that is a lock", "name the spec instead");

@@ -43,6 +43,10 @@ struct Spec {
     return release == nullptr ? nullptr : *release;
   }
   bool needs_python() const { return python || !pip.lines.empty() || pip.from; }
+  /// Whether it needs compilers for more than its source packages.
+  bool compiles() const { return !build.run.empty() || !verify.kernels.empty(); }
+  /// Those of `files` and of `build.files`.
+  std::vector<FileCopy::Download> downloads() const;
   fs::path lock_file() const { return fs::path(file).replace_extension(".lock"); }
 };
 

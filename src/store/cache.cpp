@@ -17,7 +17,7 @@ Cache::Cache(const fs::path& directory)
   fs::create_directories(blobs_.directory());
   fs::create_directories(directory_ / "records");
   // Unpacked images hold set-user-ID programs, which other users must not reach.
-  for (const char* name : {"trees", "scratch"}) {
+  for (const char* name : {"trees", "scratch", "logs"}) {
     if (fs::create_directory(directory_ / name)) {
       fs::permissions(directory_ / name, fs::perms::owner_all);
     }
@@ -56,7 +56,7 @@ Blob Cache::identify(const fs::path& file) const {
 }
 
 fs::path Cache::tree(const Digest& key, const std::function<void(const fs::path&)>& fill) const {
-  fs::path path = directory_ / "trees" / key.hex();
+  fs::path path = tree_path(key);
   if (fs::exists(path)) return path;
   const TempPath work = scratch();
   fill(work.path());

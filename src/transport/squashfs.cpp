@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "archive/root_writer.h"
 #include "oci/unpack.h"
 
 namespace cudaimg {
@@ -19,15 +20,7 @@ std::string start_script(const RunConfig& config) {
 }
 
 void add_runtime_files(const RunConfig& config, const Root& root) {
-  const auto put = [&](const std::string& path, const std::string& content, unsigned mode) {
-    const fs::path directory = root.locate(parent_of(path));
-    for (fs::path made = root.directory();
-         const std::string& name : split(root.resolve(parent_of(path)), "/")) {
-      if (fs::create_directory(made /= name)) fs::permissions(made, fs::perms(0755));
-    }
-    write_file(directory / name_of(path), content);
-    fs::permissions(directory / name_of(path), fs::perms(mode));
-  };
+  RootWriter writer(root);
   std::string exports;
   std::string assignments;
   for (const auto& [name, value] : config.env) {
@@ -35,16 +28,17 @@ void add_runtime_files(const RunConfig& config, const Root& root) {
     exports += fmt::format("export {}={}\n", name, shell_word(value));
     if (value.find('\n') == std::string::npos) assignments += fmt::format("{}={}\n", name, value);
   }
-  put(".singularity.d/env/10-docker2singularity.sh", "#!/bin/sh\n" + exports, 0755);
-  put(".singularity.d/runscript", "#!/bin/sh\n" + start_script(config), 0755);
-  put("etc/environment", assignments, 0644);
-  put("etc/rc",
+  writer.add_file(".singularity.d/env/10-docker2singularity.sh", "#!/bin/sh\n" + exports, 0755);
+  writer.add_file(".singularity.d/runscript", "#!/bin/sh\n" + start_script(config), 0755);
+  writer.add_file("etc/environment", assignments, 0644);
+  writer.add_file(
+      "etc/rc",
       fmt::format("cd {}\n{}", shell_word(config.workdir.empty() ? "/" : config.workdir),
                   start_script(config)),
       0644);
   // Both mount the host's copies over these.
   for (const char* path : {"etc/hosts", "etc/resolv.conf", "etc/fstab"}) {
-    if (!root.has(path)) put(path, "", 0644);
+    if (!root.has(path)) writer.add_file(path, "", 0644);
   }
 }
 

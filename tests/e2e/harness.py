@@ -145,6 +145,12 @@ def skopeo_copy(source, destination, *options):
     run("skopeo", "--insecure-policy", "copy", *insecure, *options, source, destination)
 
 
+def write_files(directory, files):
+    for name, text in files.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text)
+
+
 def layer_digests(report):
     return {layer["name"]: layer["digest"] for layer in report["layers"]}
 

@@ -144,16 +144,6 @@ def test_an_unsatisfiable_spec_leaves_the_lock_alone(project, index):
     assert project.lock.read_text() == before
 
 
-def test_a_source_directory_is_refused_without_being_run(project):
-    source = project.directory / "source"
-    source.mkdir()
-    (source / "setup.py").write_text(f"open({str(source / 'ran')!r}, 'w')")
-    for line in ["./source", "-e ./source"]:
-        project.describe(f"pip: [{line}]")
-        assert "wheels only" in project.build_error(2)
-    assert not (source / "ran").exists()
-
-
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
@@ -194,17 +184,6 @@ def test_a_requirements_hashes_are_enforced(project, index):
 def test_a_bad_requirement_is_pointed_at(project):
     project.describe("pip: [demo, numpy=1.26]")
     assert "app.yaml:2:13: `numpy=1.26` is not a requirement" in project.build_error(2)
-
-
-def test_an_old_release_is_not_taken_for_want_of_a_wheel(project, index):
-    publish(index, "hydra 0.1")
-    index.add(make_wheel("hydra", "1", requires=["parser"]))
-    index.add(Wheel("parser", "parser-1.tar.gz", b""))
-    project.describe("pip: [hydra]")
-    error = project.build_error(2)
-    assert "`hydra` 1 needs a package that has no wheel" in error and "`hydra==0.1`" in error
-    project.describe("pip: [hydra==0.1]")
-    assert project.resolve()["wheels"]["hydra"] == "0.1"
 
 
 def test_a_wheel_beside_the_project_is_locked_by_a_relative_path(project, directory):

@@ -1,5 +1,6 @@
 #include "archive/root.h"
 
+#include "archive/root_writer.h"
 #include "archive/tar.h"
 #include "support.h"
 
@@ -25,7 +26,7 @@ void apply(const Root& root, const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) tar += tar_header(entry);
   tar += tar_end();
   ArchiveReader reader = reader_of(tar);
-  root.extract(reader, {});
+  RootWriter(root).extract(reader);
 }
 
 }  // namespace

@@ -144,17 +144,16 @@ TEST_CASE("env may build on the image's variables, and other text stays text") {
     EMPTY:
     NUMBER: 1.10
     LATER: v${NUMBER:-})");
-  RunConfig base;
-  base.env = {{"PATH", "/bin"}, {"HOME", "/h"}};
-  CHECK(make_run_config(base, spec, std::nullopt).env == Environment{{"PATH", "/app:/bin"},
-                                                                     {"HOME", "/h"},
-                                                                     {"BOTH", "/h/x:/h"},
-                                                                     {"LD_LIBRARY_PATH", "/lib"},
-                                                                     {"PYTHONPATH", "/app"},
-                                                                     {"SECRET", "pa$word $(id)"},
-                                                                     {"EMPTY", ""},
-                                                                     {"NUMBER", "1.10"},
-                                                                     {"LATER", "v1.10"}});
+  CHECK(with_assigned({{"PATH", "/bin"}, {"HOME", "/h"}}, spec.env) ==
+        Environment{{"PATH", "/app:/bin"},
+                    {"HOME", "/h"},
+                    {"BOTH", "/h/x:/h"},
+                    {"LD_LIBRARY_PATH", "/lib"},
+                    {"PYTHONPATH", "/app"},
+                    {"SECRET", "pa$word $(id)"},
+                    {"EMPTY", ""},
+                    {"NUMBER", "1.10"},
+                    {"LATER", "v1.10"}});
 }
 
 }  // namespace cudaimg

@@ -1,0 +1,68 @@
+#include "build/underlay.h"
+
+#include <algorithm>
+
+#include "oci/stack.h"
+
+namespace cudaimg {
+namespace {
+
+bool overlap(const std::string& a, const std::string& b) {
+  return a == "/" || b == "/" || (a + "/").starts_with(b + "/") || (b + "/").starts_with(a + "/");
+}
+
+}  // namespace
+
+void Underlay::add(const LayerGraph::Node& node, const Strings& places, const std::string& shape) {
+  parts_.push_back({node, places, shape.empty() ? node.key.str() : shape});
+}
+
+void Underlay::add(const LayerGraph::Nodes& nodes, const Strings& places) {
+  for (const LayerGraph::Node& node : nodes) add(node, places);
+}
+
+Underlay Underlay::near(const Strings& places) const {
+  Underlay found(context_);
+  std::ranges::copy_if(parts_, std::back_inserter(found.parts_), [&](const Part& part) {
+    return std::ranges::find_first_of(part.places, places, overlap) != part.places.end();
+  });
+  return found;
+}
+
+LayerGraph::Nodes Underlay::nodes() const {
+  LayerGraph::Nodes all;
+  for (const Part& part : parts_) all.push_back(part.node);
+  return all;
+}
+
+Strings Underlay::keys() const {
+  Strings inputs = keys_of(nodes());
+  inputs.push_back(context_.base.identity());
+  return inputs;
+}
+
+Strings Underlay::shapes() const {
+  Strings inputs = {context_.base.identity()};
+  for (const Part& part : parts_) inputs.push_back(part.shape);
+  return inputs;
+}
+
+std::vector<Layer> Underlay::layers() const {
+  auto upper = std::async(std::launch::async, [&] { return layers_of(nodes()); });
+  std::vector<Layer> all = context_.base.layers();
+  for (const Layer& layer : upper.get()) all.push_back(layer);
+  return all;
+}
+
+PlacedLayer Underlay::new_layer(size_t threads) const {
+  FileTree tree = context_.base.tree();
+  for (const Layer& layer : layers_of(nodes())) add_to_tree(layer, tree);
+  return {std::move(tree), context_.workspace.cache(), context_.options.compression, threads};
+}
+
+std::pair<std::string, std::string> Underlay::accounts() const {
+  const LayerStack stack(near({"/etc/passwd", "/etc/group"}).layers(), false, context_.workspace);
+  return {stack.read("etc/passwd"), stack.read("etc/group")};
+}
+
+}  // namespace cudaimg

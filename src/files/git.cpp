@@ -1,0 +1,90 @@
+#include "files/git.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/process.h"
+#include "base/progress.h"
+#include "net/url.h"
+
+namespace cudaimg {
+namespace {
+
+class Git {
+ public:
+  Git(const std::string& url, fs::path directory) : directory_(std::move(directory)) {
+    const auto program = find_program("git");
+    if (!program) throw Error("git is not on PATH", "install git");
+    program_ = *program;
+    // A login in the URL stays off the command line, and out of the checkout's settings.
+    const std::array<std::pair<std::string, std::string>, 4> settings = {
+        {{"url." + url + ".insteadOf", without_login(url)},
+         {"core.autocrlf", "false"},
+         {"core.hooksPath", "/dev/null"},
+         {"core.logAllRefUpdates", "false"}}};
+    uint64_t count = parse_number(environment("GIT_CONFIG_COUNT")).value_or(0);
+    for (const auto& [key, value] : settings) {
+      variables_[fmt::format("GIT_CONFIG_KEY_{}", count)] = key;
+      variables_[fmt::format("GIT_CONFIG_VALUE_{}", count++)] = value;
+    }
+    variables_["GIT_CONFIG_COUNT"] = std::to_string(count);
+  }
+
+  std::string run(Strings arguments) const {
+    arguments.insert(arguments.begin(), program_);
+    const CommandResult result = run_command(
+        {.arguments = arguments, .extra_environment = variables_, .directory = directory_});
+    if (result.status != 0)
+      throw Error(fmt::format("`git {}` failed:{}", arguments[1], last_lines(result.err, 6)));
+    return std::string(trim(result.out));
+  }
+
+  std::string find_commit(const std::string& revision) const {
+    try {
+      return first_success(Strings{"origin/" + revision, revision}, [&](const std::string& name) {
+        return run({"rev-parse", "--verify", "--end-of-options", name + "^{commit}"});
+      });
+    } catch (const Error&) {
+      run({"fetch", "--quiet", "--", "origin", revision});  // A clone lacks what is on no branch.
+      return run({"rev-parse", "FETCH_HEAD^{commit}"});
+    }
+  }
+
+ private:
+  fs::path directory_;
+  std::string program_;
+  Environment variables_ = {{"GIT_TERMINAL_PROMPT", "0"}};
+};
+
+Digest key_of(const std::string& commit) {
+  return Digest::of_list({"git", commit});
+}
+
+}  // namespace
+
+GitCheckout check_out(const std::string& url, const std::string& revision, Workspace& workspace) {
+  const Cache& cache = workspace.cache();
+  if (const fs::path known = cache.tree_path(key_of(revision)); fs::exists(known))
+    return {revision, known / "work"};
+  const std::string address = without_login(url);
+  return with_context(fmt::format("cannot check out {}", address), [&] {
+    if (workspace.http().offline() && !url.starts_with("file:"))
+      throw Error("it is not in the cache, and --offline is set");
+    progress("Cloning", address);
+    const TempPath scratch = cache.scratch();
+    fs::create_directory(scratch / "work");
+    const Git git(url, scratch / "work");
+    git.run({"clone", "--quiet", "--no-checkout", "--filter=blob:none",
+             "--template=", "--origin=origin", "--", address, "."});
+    const std::string commit = git.find_commit(revision.empty() ? "HEAD" : revision);
+    const fs::path kept = cache.tree(key_of(commit), [&](const fs::path& directory) {
+      git.run({"checkout", "--quiet", "--detach", commit});
+      git.run({"submodule", "update", "--quiet", "--init", "--recursive"});
+      fs::rename(scratch / "work", directory / "work");
+    });
+    return GitCheckout{commit, kept / "work"};
+  });
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,86 @@
+#include "files/ignore.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <span>
+
+namespace cudaimg {
+namespace {
+
+/// Whether the pattern matches the path or one of its parents; or with `or_below`, could match
+/// something in it.
+bool matches(std::span<const std::string> pattern, std::span<const std::string> path,
+             bool or_below) {
+  if (pattern.empty()) return true;
+  if (path.empty()) return or_below;
+  if (pattern[0] == "**")
+    return matches(pattern.subspan(1), path, or_below) ||
+           matches(pattern, path.subspan(1), or_below);
+  return fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 &&
+         matches(pattern.subspan(1), path.subspan(1), or_below);
+}
+
+/// Empty unless `path` is below `base`.
+Strings parts_below(const fs::path& base, const fs::path& path) {
+  const std::string prefix = base / "";
+  return path.native().starts_with(prefix) ? split(path.native().substr(prefix.size()), "/")
+                                           : Strings();
+}
+
+}  // namespace
+
+IgnoreRules::IgnoreRules(const fs::path& project, const std::vector<fs::path>& outputs)
+    : project_(true) {
+  add(project, ".git", true);
+  if (fs::is_regular_file(project / ".dockerignore")) {
+    for (const std::string& line : split(read_text(project / ".dockerignore"), "\n")) {
+      if (!line.starts_with('#')) add(project, line, false);
+    }
+  }
+  for (const fs::path& output : outputs) {
+    if (!output.empty()) outputs_.push_back(fs::weakly_canonical(fs::absolute(output)));
+  }
+}
+
+void IgnoreRules::add(const fs::path& base, std::string_view pattern, bool any_depth) {
+  pattern = trim(pattern);
+  const bool negated = pattern.starts_with('!');
+  if (negated) pattern = trim(pattern.substr(1));
+  Strings parts = split(fs::path(pattern).lexically_normal().native(), "/");
+  if (parts.empty() || parts[0] == ".") return;
+  if (any_depth && parts.size() == 1 && !pattern.starts_with('/') && !pattern.starts_with("./"))
+    parts.insert(parts.begin(), "**");
+  rules_.push_back({base, parts, negated});
+}
+
+IgnoreRules IgnoreRules::with(const fs::path& directory, const Strings& patterns) const {
+  IgnoreRules more = *this;
+  if (project_ && parts_below(rules_[0].base, directory / "x").empty())
+    more.add(directory, ".git", true);
+  for (const std::string& pattern : patterns) more.add(directory, pattern, true);
+  return more;
+}
+
+bool IgnoreRules::is_output(const fs::path& path) const {
+  std::error_code unreadable;
+  return std::ranges::count(outputs_, path) > 0 ||
+         (project_ && fs::exists(path / "oci-layout", unreadable));
+}
+
+bool IgnoreRules::ignores(const fs::path& path) const {
+  bool ignored = false;
+  for (const Rule& rule : rules_) {
+    if (rule.negated == ignored && matches(rule.parts, parts_below(rule.base, path), false))
+      ignored = !ignored;
+  }
+  return ignored || is_output(path);
+}
+
+bool IgnoreRules::prunes(const fs::path& directory) const {
+  return is_output(directory) || std::ranges::none_of(rules_, [&](const Rule& rule) {
+           return rule.negated && matches(rule.parts, parts_below(rule.base, directory), true);
+         });
+}
+
+}  // namespace cudaimg

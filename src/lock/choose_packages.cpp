@@ -1,0 +1,124 @@
+#include "lock/choose_packages.h"
+
+#include <fmt/core.h>
+
+#include "base/progress.h"
+#include "cuda/catalogue.h"
+#include "lock/choose_sources.h"
+#include "lock/choose_wheels.h"
+
+namespace cudaimg {
+namespace {
+
+/// Each round looks one level deeper into the dependencies, or one release further back.
+constexpr int kMostRounds = 20;
+
+/// The wheels, and the sources that are one file.
+FilePins files_of(const WheelPins& wheels, const SourcePins& sources) {
+  FilePins files = wheels;
+  for (const auto& [name, pin] : sources) {
+    if (pin.blob) files.emplace(name, FilePin{pin.metadata.version, pin.source, *pin.blob});
+  }
+  return files;
+}
+
+class PackageChooser {
+ public:
+  PackageChooser(const Spec& spec, const Lock& previous, const Inspector& inspector,
+                 WheelSource& source, Lock& lock)
+      : cuda_(lock.base_cuda ? CudaRequest() : spec.cuda),
+        previous_(previous),
+        inspector_(inspector),
+        source_(source),
+        lock_(lock) {}
+
+  void run(const std::vector<Located<std::string>>& lines, SourceChooser& sources) {
+    for (int round = 0; round < kMostRounds; ++round) {
+      const WheelSource::Pins pins = resolve(sources.prepare(lines));
+      lock_.wheels = pins.wheels;
+      source_.check_hashes(pins.sdists);
+      const auto chosen = sources.settle(pins, [&](SourcePin& pin) { inspect(pin); });
+      if (!chosen) continue;
+      lock_.sources = *chosen;
+      source_.check_hashes(files_of(lock_.wheels, lock_.sources));
+      for (auto& [name, pin] : lock_.sources) pin_build_wheels(pin);
+      return;
+    }
+    throw InvalidInput("the source packages' dependencies do not settle",
+                       "pin the versions of those that were inspected");
+  }
+
+ private:
+  WheelSource::Pins resolve(const Strings& lines) {
+    const auto choose = [&] {
+      return choose_wheels(lines, cuda_, files_of(previous_.wheels, previous_.sources), source_);
+    };
+    WheelSource::Pins pins = choose();
+    if (!source_.requirements().has("--prefer-binary")) return pins;
+    for (const auto& [name, sdist] : FilePins(pins.sdists)) {
+      source_.uv().wheels_only.insert(name);
+      try {
+        pins = choose();
+      } catch (const InvalidInput&) {
+        source_.uv().wheels_only.erase(name);
+      }
+    }
+    return pins;
+  }
+
+  /// An extension must be built against the framework that it will run with. For the rest, the
+  /// image's versions are only preferred.
+  void pin_build_wheels(SourcePin& pin) const {
+    if (pin.build_requirements.empty()) return;
+    PackageQuery query{.requirements = pin.build_requirements,
+                       .constraints = cuda_constraints(cuda_, {}),
+                       .keep = versions_of(lock_.wheels)};
+    for (const std::string& name : CudaCatalogue::get().frameworks) {
+      if (lock_.wheels.contains(name))
+        query.constraints.push_back(name + "==" + lock_.wheels.at(name).version);
+    }
+    query.keep.merge(versions_of(pin.build_wheels));
+    WheelPins known = lock_.wheels;
+    known.merge(pin.build_wheels);
+    pin.build_wheels = with_context(
+        fmt::format("cannot resolve what building `{}` needs, which must have wheels", pin.source),
+        [&] { return source_.pin(source_.resolve(query), known).wheels; });
+  }
+
+  void inspect(SourcePin& pin) const {
+    progress("Inspecting", pin.metadata.name.empty()
+                               ? pin.source
+                               : pin.metadata.name + " " + pin.metadata.version);
+    for (int round = 0; round < kMostRounds; ++round) {
+      const Inspection answer = inspector_(lock_, pin);
+      if (answer.metadata) {
+        // An index names its release, which the package's own code may decorate.
+        const PackageMetadata listed = std::exchange(pin.metadata, *answer.metadata);
+        if (!listed.version.empty()) pin.metadata.version = listed.version;
+        return;
+      }
+      pin.compiled = pin.compiled || answer.compiled;
+      pin.build_requirements = answer.needs;
+      pin_build_wheels(pin);
+    }
+    throw Error("it keeps asking for more build requirements");
+  }
+
+  CudaRequest cuda_;
+  const Lock& previous_;
+  const Inspector& inspector_;
+  WheelSource& source_;
+  Lock& lock_;
+};
+
+}  // namespace
+
+void choose_packages(const Spec& spec, const Lock& previous, const Inspector& inspector,
+                     WheelSource& source, Lock& lock, Workspace& workspace) {
+  std::vector<Located<std::string>> lines = source.requirements().packages;
+  if (spec.needs_python()) lines.push_back({"pip", {}});
+  SourceChooser sources(previous.sources, spec.directory, source, workspace);
+  PackageChooser(spec, previous, inspector, source, lock).run(lines, sources);
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "lock/lock.h"
+#include "python/source_location.h"
+#include "python/wheel_source.h"
+
+namespace cudaimg {
+
+/// A directory's `blob`, or a local archive's. Nothing if it is gone.
+std::optional<Blob> local_identity(const SourceLocation& location, const fs::path& project,
+                                   const Cache& cache);
+
+/// Keeps track of the source packages in a resolution, whose dependencies only their own code can
+/// tell.
+///
+/// Each starts out as if it had none. That gives the wheels beside which it can be inspected, and
+/// then a better resolution.
+class SourceChooser {
+ public:
+  /// `project` is the spec's directory. A source in `previous` is not inspected again.
+  SourceChooser(const SourcePins& previous, fs::path project, WheelSource& wheels,
+                Workspace& workspace);
+
+  /// Tells uv what is known, and returns `lines` with each source as a name that uv takes on trust.
+  Strings prepare(const std::vector<Located<std::string>>& lines);
+
+  /// Fills in a pin's metadata and build requirements.
+  using Inspect = std::function<void(SourcePin&)>;
+  /// Inspects the new sources among `pins`. Returns them all, or nothing if the resolution must be
+  /// repeated.
+  std::optional<SourcePins> settle(const WheelSource::Pins& pins, const Inspect& inspect);
+
+ private:
+  void tell(const std::string& source, PackageMetadata metadata);
+  std::string rewrite(const std::string& line);
+  SourcePin pin_of(const SourceLocation& location) const;
+
+  fs::path project_;
+  WheelSource& wheels_;
+  Workspace& workspace_;
+  TempPath placeholders_;
+  std::set<std::string> excluded_;
+  Strings overrides_;
+  std::map<std::string, SourcePin> known_;  ///< By source.
+  /// Those that uv is told of, by source.
+  std::set<std::string> told_;
+  std::set<std::string> found_by_uv_;
+  std::map<std::string, SourceLocation> by_placeholder_;
+};
+
+}  // namespace cudaimg

@@ -1,0 +1,115 @@
+#include "lock/choose_tools.h"
+
+#include <fmt/core.h>
+
+#include <climits>
+
+#include "cuda/catalogue.h"
+#include "cuda/toolchain.h"
+#include "debian/release.h"
+
+namespace cudaimg {
+namespace {
+
+DebPins solve_stage(const Spec& spec, const Lock& previous, const Lock& lock, bool with_git,
+                    const DebianSolver& solver) {
+  const auto cuda = lock.cuda();
+  DebianSolver::Wanted wanted =
+      compiler_packages(solver, cuda ? std::optional(cuda->version) : std::nullopt,
+                        lock.python && lock.python->path.starts_with("/usr/bin/"), spec.base.where);
+  if (with_git) wanted.push_back({"git", spec.base.where});
+  wanted.insert(wanted.end(), spec.packages.begin(), spec.packages.end());
+  wanted.insert(wanted.end(), spec.build.packages.begin(), spec.build.packages.end());
+  DebPins keep = lock.debs;
+  keep.packages.insert(previous.stage.debs.packages.begin(), previous.stage.debs.packages.end());
+  DebPins pins = solver.solve(wanted, lock.debs.packages.contains("python3"), keep);
+  std::erase_if(pins.packages, [&](const auto& pin) {
+    return lock.debs.packages.contains(pin.first) &&
+           lock.debs.packages.at(pin.first).blob == pin.second.blob;
+  });
+  return pins;
+}
+
+WheelPins compiler_wheels(const LockedCuda& cuda, const Lock& previous, const Lock& lock,
+                          const WheelSource& source) {
+  const CudaRequest request{.version = {{cuda.version, {}}},
+                            .libraries = {},
+                            .nvcc = true,
+                            .cudnn = {},
+                            .gpus = {},
+                            .driver = {}};
+  PackageQuery query{.requirements = cuda_requirements(request), .keep = versions_of(lock.wheels)};
+  query.keep.merge(versions_of(previous.stage.wheels));
+  WheelPins pins = source.pin(source.resolve(query), previous.stage.wheels).wheels;
+  std::erase_if(pins, [&](const auto& pin) {
+    return lock.wheels.contains(pin.first) || !is_nvidia_library(pin.first);
+  });
+  return pins;
+}
+
+}  // namespace
+
+DebianSolver::Wanted compiler_packages(const DebianSolver& solver,
+                                       const std::optional<Version>& cuda, bool python,
+                                       const Location& where) {
+  constexpr int kOldestGcc = 6;
+  std::string compiler = "g++";
+  if (cuda) {
+    const int newest = CudaCatalogue::get().newest_gcc(*cuda);
+    for (int major = newest;
+         solver.newest_version(compiler).value_or(Version{INT_MAX}).field(0) > newest; --major) {
+      if (major < kOldestGcc)
+        throw LocatedError(where,
+                           fmt::format("this base has no g++ that CUDA {} accepts", cuda->str()),
+                           fmt::format("use one with GCC {} or older", newest));
+      compiler = fmt::format("g++-{}", major);
+    }
+  }
+  DebianSolver::Wanted wanted = {{compiler, where}};
+  for (const std::string& name : DebianRecipe::get().build_tools) wanted.push_back({name, where});
+  if (python) wanted.push_back({"python3-dev", where});
+  return wanted;
+}
+
+void choose_nvcc(const Lock& previous, Lock& lock, Workspace& workspace) {
+  const auto cuda = lock.cuda();
+  if (!cuda || !cuda->from_wheels()) return;
+  for (const FilePins& pins : {lock.nvcc, previous.nvcc}) {
+    if (pins.empty() ||
+        !Version::leading(pins.begin()->second.version).starts_with(cuda->version.first(2)))
+      continue;
+    lock.nvcc = pins;
+    return;
+  }
+  lock.nvcc = pin_nvcc(cuda->version, lock.glibc, workspace);
+}
+
+void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const GetSolver& solver,
+                  const WheelSource& source, Lock& lock, Workspace& workspace) {
+  const auto cuda = lock.cuda();
+  Strings wanted = {
+      cuda ? fmt::format("g++ {} or older", CudaCatalogue::get().newest_gcc(cuda->version))
+           : "g++"};
+  if (with_git) wanted.emplace_back("git");
+  for (const Located<std::string>& package : spec.build.packages) wanted.push_back(package.value);
+  if (wanted != lock.stage.wanted) {
+    const bool same = wanted == previous.stage.wanted && lock.base_image == previous.base_image &&
+                      lock.debs.packages == previous.debs.packages &&
+                      lock.python.has_value() == previous.python.has_value() &&
+                      !previous.stage.debs.mirrors.empty();
+    if (same) {
+      lock.stage.debs = previous.stage.debs;
+    } else if (const DebianSolver* found = solver()) {
+      lock.stage.debs = solve_stage(spec, previous, lock, with_git, *found);
+    } else if (!spec.build.packages.empty()) {
+      throw LocatedError(spec.build.packages[0].where,
+                         "`build.packages` needs dpkg, which the base lacks");
+    }
+    lock.stage.wanted = wanted;
+  }
+  if (cuda && cuda->from_wheels())
+    lock.stage.wheels = compiler_wheels(*cuda, previous, lock, source);
+  choose_nvcc(previous, lock, workspace);
+}
+
+}  // namespace cudaimg

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "archive/root.h"
+#include "oci/capture.h"
+#include "oci/image.h"
+#include "sandbox/sandbox.h"
+#include "sandbox/secrets.h"
+#include "sandbox/virtual_owners.h"
+#include "store/workspace.h"
+
+namespace cudaimg {
+
+/// A writable copy of some layers, in which commands run one after another, as root.
+class Stage {
+ public:
+  /// The layers are shared through an overlay where the kernel allows one, and copied otherwise.
+  Stage(std::span<const Layer> layers, Workspace& workspace);
+  /// A copy from the start. dpkg renames directories, which an overlay refuses.
+  Stage(std::span<const Layer> layers, const Cache& cache);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  const Root& root() const { return root_; }
+  /// Notes the present state. The result must not outlive the stage.
+  ChangeCapture watch() const;
+
+  struct Command {
+    std::string title;  ///< How messages refer to it.
+    Strings arguments;
+    Environment env = {};  ///< Added to build_environment().
+    std::string workdir = "/";
+    std::vector<Bind> binds = {};
+    bool network = false;
+    /// Each is a variable, and a file in /run/secrets.
+    Secrets secrets = {};
+  };
+  /// A failure throws, with the errors that the command printed and the path of its whole log.
+  void run(const Command& command);
+
+ private:
+  void copy(std::span<const Layer> layers);
+  void assign_owners(const std::map<std::string, Entry>& entries);
+
+  const Cache& cache_;
+  TempPath scratch_;
+  std::optional<Overlay> overlay_;
+  Root root_{{}};
+  VirtualOwners owners_;
+};
+
+}  // namespace cudaimg
