@@ -1,0 +1,32 @@
+#pragma once
+
+#include "init/stage.h"
+
+namespace cudaimg {
+
+/// A COPY, an ADD or a bind mount, with its variables expanded.
+struct Copy {
+  Strings sources;
+  std::string destination;
+  std::multimap<std::string, std::string> flags;  ///< By names without dashes.
+  bool is_add = false;
+  Location where;
+
+  /// Empty if it is not given.
+  std::string flag(const std::string& name) const;
+};
+
+/// The files that a source, which may hold wildcards, names in the build context.
+std::vector<fs::path> find_sources(const fs::path& context, const std::string& source);
+
+/// The items of `files` for a copy from the build context.
+std::vector<FileCopy> copy_from_context(const Copy& copy, const fs::path& context, Stage& stage);
+
+/// Makes `donor` part of the stage's `build`, and keeps the sources.
+void copy_from_stage(const Copy& copy, const Stage& donor, Stage& stage);
+
+/// Adds a step that writes `content`, for a source that is a here-document.
+void copy_text(const Copy& copy, const std::string& name, const std::string& content, bool expands,
+               Stage& stage);
+
+}  // namespace cudaimg
