@@ -77,8 +77,8 @@ void take_python(const Draft& donor, Draft& draft) {
     if (std::ranges::count(links, link) == 0) links.push_back(link);
   }
   if (!draft.spec.pip.from) draft.spec.pip.from = donor.spec.pip.from;
+  draft.uses_python |= draft.spec.pip.from.has_value();
   if (!draft.python) draft.python = donor.python;
-  draft.uses_python |= donor.uses_python;
 }
 
 /// What the donor installs, which source packages may need as much as its steps do.
@@ -88,6 +88,7 @@ void take_tools(const Draft& donor, Draft& draft) {
   for (const auto& list : {donor.spec.build.packages, donor.spec.packages}) {
     for (const Located<std::string>& package : list) add_once(build.packages, package);
   }
+  if (donor.uses_python && donor.spec.pip.lines.empty()) add_once(build.packages, {"python3", {}});
   for (const Variables& list : {donor.spec.build.env, donor.spec.env}) {
     for (const auto& [name, value] : list) set_variable(build.env, name, value);
   }
@@ -120,6 +121,9 @@ void take_steps(const Stage& donor, BuildRequest& build) {
 void keep(const Copy& copy, const std::string& source, const Stage& donor, Stage& stage) {
   BuildRequest& build = stage.draft.spec.build;
   take_steps(donor, build);
+  if (!donor.draft.spec.pip.lines.empty())
+    stage.draft.note(donor.draft.spec.pip.lines[0].where,
+                     "this stage's `pip` packages go in the image too");
   for (const BuildRequest::Kept& kept : donor.draft.spec.build.keep) {
     if (kept.from.value == kept.to) continue;
     stage.draft.note(kept.from.where, fmt::format("the stages share one `build`, where `{}` is not "

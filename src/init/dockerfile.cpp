@@ -55,6 +55,8 @@ class Parser {
       return word;
     };
     instruction.keyword = lowercase(take_word());
+    if (match(instruction.keyword, "[a-z]+").empty())
+      throw LocatedError(instruction.where, "this is not an instruction");
     const bool has_flags = !match(instruction.keyword, "from|run|copy|add").empty();
     while (has_flags && rest.starts_with("--")) instruction.flags.push_back(take_word());
     instruction.text = rest;

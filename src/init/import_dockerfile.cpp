@@ -178,6 +178,9 @@ class Translator {
   void from() {
     const Words parsed = read_words(current_->text, preamble_.variables, Splitting::words);
     const Strings& words = parsed.words;
+    if (match(current_->text, R"([!-~]*(\s+[Aa][Ss]\s+[!-~]+)?)").empty()) {
+      throw LocatedError(where(), "this is not `FROM IMAGE` or `FROM IMAGE AS NAME`");
+    }
     if (!parsed.unknown.empty() || words.empty()) {
       throw LocatedError(where(), "the image's name is not known",
                          "give each ARG in it a default, above the first FROM");

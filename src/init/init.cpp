@@ -33,6 +33,7 @@ constexpr std::array<Format, 5> kFormats = {{
 
 const Format& format_of(const fs::path& file) {
   const std::string content = read_text(file);
+  if (trim(content).empty()) throw InvalidInput(fmt::format("`{}` is empty", file.string()));
   const std::string name = lowercase(file.filename().native());
   if (content.find('\0') == std::string::npos) {
     for (const Format& format : kFormats) {
@@ -51,12 +52,6 @@ const Format& format_of(const fs::path& file) {
 bool has_substance(const fs::path& file) {
   return file.filename() != "pyproject.toml" ||
          Patterns{{R"(\s*dependencies\s*=.*)"}}(read_text(file));
-}
-
-std::string image_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
-  return lowercase(join(split(name, "-"), "-"));
 }
 
 }  // namespace
@@ -85,7 +80,7 @@ Translation translate(const fs::path& file, const fs::path& directory) {
   draft.spec.directory = fs::canonical(directory);
   draft.spec.name = draft.spec.directory.filename();
   format_of(file).read(source, draft);
-  draft.spec.name = image_name(draft.spec.name);
+  if (match(draft.spec.name, R"([^/:.\s][^/:\n]*)").empty()) draft.spec.name.clear();
   settle(draft);
   return {render_spec(draft, source), format_notes(draft, fs::current_path())};
 }

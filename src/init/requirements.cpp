@@ -126,9 +126,11 @@ void add_requirements_file(const std::string& option, const fs::path& file, cons
 
 void add_conda_package(const Located<std::string>& package, Draft& draft) {
   const auto& [text, where] = package;
-  const Strings parts = match(
-      text,
-      R"((?:\S+::)?([\w.-]+)\s*((?:[<>=!~]*\s*[\d*][\w.*+]*,?\s*)*?)(?:[= ]([\w.*]*[a-z_*][\w.*]*|\d))?)");
+  const Strings parts =
+      match(text,
+            R"((?:\S+::)?([\w.-]+)\s*)"  // The channel and the name.
+            R"(([<>=!~]*\s*[\d*][\w.*+]*(?:\s*,\s*[<>=!~]+\s*[\w.*+]+)*)?)"  // The version.
+            R"((?:[= ]([\w.*]+))?)");                                        // The build.
   if (parts.empty()) {
     draft.leave_out(where, text, "pip has no such form of requirement");
     return;

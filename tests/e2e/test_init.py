@@ -78,7 +78,7 @@ TRANSLATIONS = {
                   - cudatoolkit=11.8
                   - pytorch::pytorch=2.5.1=py3.10_cuda11.8_0
                   - numpy >=1.26, <2
-                  - scipy=1.13
+                  - scipy=1
                   - ffmpeg=4.3
                   - jpeg=9e=h5eee18b_1
                   - pip:
@@ -99,7 +99,7 @@ TRANSLATIONS = {
               packages:
                 - torch==2.5.1
                 - numpy>=1.26,<2
-                - scipy==1.13.*
+                - scipy==1.*
                 - -e ./ext
               indexes:
                 - https://example.org/simple
@@ -262,7 +262,7 @@ TRANSLATIONS = {
     ),
     "a stage that compiles": (
         {
-            "Dockerfile": f"{DEVEL} AS build\nRUN apt-get install -y cmake\nWORKDIR /src\n"
+            "Dockerfile": f"{DEVEL} AS build\nRUN apt-get install -y cmake python3\nWORKDIR /src\n"
             + "COPY . .\nRUN cmake -B out && cmake --build out\nFROM build AS test\nRUN ctest\n"
             + BASE
             + "COPY --from=build /src/out/server /usr/bin/server\n"
@@ -272,6 +272,7 @@ TRANSLATIONS = {
             build:
               packages:
                 - cmake
+                - python3
               files:
                 - {from: ., to: /src}
               run:
@@ -334,6 +335,13 @@ def test_picks_the_most_telling_file_and_never_overwrites(directory):
         ({}, ["gone.txt"], "there is no file `gone.txt`"),
         ({"a.md": "hello"}, ["a.md"], "not a kind of file that `init` reads"),
         ({"a.txt": ""}, ["a.txt", "-o", "gone/a.yaml"], "there is no directory `gone`"),
+        ({"environment.yml": "\n"}, [], "`environment.yml` is empty"),
+        ({"Dockerfile": "FROM a\u00a0AS b\n"}, [], "no-break space"),
+        (
+            {"Dockerfile": BASE + "RUN a\n  && b\n"},
+            [],
+            "Dockerfile:3:1: this is not an instruction",
+        ),
         ({"Dockerfile": "# nothing\n"}, [], "has no FROM line"),
         ({"Dockerfile": "ARG A\nFROM $A\n"}, [], "Dockerfile:2:1: the image's name is not known"),
         ({"Dockerfile": BASE + "RUN <<E\na\n"}, [], "Dockerfile:2:1: this here-document never"),
