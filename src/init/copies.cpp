@@ -121,9 +121,10 @@ void take_steps(const Stage& donor, BuildRequest& build) {
 void keep(const Copy& copy, const std::string& source, const Stage& donor, Stage& stage) {
   BuildRequest& build = stage.draft.spec.build;
   take_steps(donor, build);
-  if (!donor.draft.spec.pip.lines.empty())
+  if (!donor.draft.spec.pip.lines.empty()) {
     stage.draft.note(donor.draft.spec.pip.lines[0].where,
                      "this stage's `pip` packages go in the image too");
+  }
   for (const BuildRequest::Kept& kept : donor.draft.spec.build.keep) {
     if (kept.from.value == kept.to) continue;
     stage.draft.note(kept.from.where, fmt::format("the stages share one `build`, where `{}` is not "
@@ -204,6 +205,7 @@ void copy_from_stage(const Copy& copy, const Stage& donor, Stage& stage) {
   for (const std::string& source : copy.sources) {
     const auto local = donor.local_path(image_path("/", source));
     if (!match(source, R"(.*(/\.?venv|/(site|dist)-packages|/\.local|conda\d?)/?)").empty()) {
+      stage.draft.uses_python = true;
       stage.draft.leave_out(
           copy.where, source,
           "/opt/venv gets that stage's `pip` packages, but none that a step installs");

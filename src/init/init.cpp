@@ -68,7 +68,7 @@ std::vector<fs::path> find_project_files(const fs::path& directory) {
     }
     files.insert(files.end(), found.begin(), found.end());
   }
-  std::ranges::stable_partition(files, has_substance);
+  std::stable_partition(files.begin(), files.end(), has_substance);
   return files;
 }
 

@@ -201,9 +201,10 @@ void choose_gpus(const Version& cuda, Draft& draft) {
     const bool fits = std::ranges::count(catalogue.architectures_of(cuda), gpu.value) > 0 &&
                       (!cudnn || cudnn->value < catalogue.cudnn_cutoff ||
                        gpu.value >= catalogue.cudnn_cutoff_architecture);
-    if (!fits)
+    if (!fits) {
       draft.leave_out(gpu.where, gpu.value.str(),
                       "CUDA " + cuda.str() + " has no such x86-64 target");
+    }
     return !fits;
   });
 }
@@ -212,7 +213,7 @@ void choose_gpus(const Version& cuda, Draft& draft) {
 void choose_compilers(Draft& draft) {
   Spec& spec = draft.spec;
   const bool compiles = !draft.uses_python || std::ranges::any_of(spec.run, [](const Step& step) {
-    return known().commands.compile(step.command.value);
+    return known().commands.compile(replace_all(step.command.value, " && ", "\n"));
   });
   if (draft.toolkit == Draft::Toolkit::devel) spec.cuda.nvcc |= compiles;
   if (compiles || spec.cuda.nvcc) return;

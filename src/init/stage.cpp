@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "init/importers.h"
 #include "init/knowledge.h"
@@ -82,7 +81,8 @@ class Script {
     const auto program = std::ranges::find_if(words, [](const std::string& word) {
       return !is_assignment(word) && match(word, "sudo|env|export|-[EH]").empty();
     });
-    const Strings assignments(words.begin(), program);
+    Strings assignments;
+    std::copy_if(words.begin(), program, std::back_inserter(assignments), is_assignment);
     words.erase(words.begin(), program);
     if (words.empty() || (!exact && is_assignment(parsed.words[0]))) {
       remember(assignments, exact);
@@ -96,7 +96,7 @@ class Script {
   }
 
   void remember(const Strings& assignments, bool exact) {
-    for (const std::string& word : assignments | std::views::filter(is_assignment)) {
+    for (const std::string& word : assignments) {
       const auto [name, value] = cut(word, '=');
       variables_.erase(std::string(name));
       if (!exact) continue;
@@ -147,7 +147,7 @@ class Script {
     if (program == "uv" && !words.empty() && words[0] == "sync") return sync_project(words);
     if (match(program, R"(pip[\d.]*)").empty() || !install_wheels(words)) return false;
     for (const Strings& list : {settings_, assignments}) {
-      for (const std::string& word : list | std::views::filter(is_assignment)) set_for_builds(word);
+      for (const std::string& word : list) set_for_builds(word);
     }
     return true;
   }
@@ -170,7 +170,7 @@ class Script {
         std::ranges::any_of(names, is_file)) {
       return false;
     }
-    for (const std::string& name : names | std::views::drop(1)) draft_.add_package({name, where_});
+    for (size_t i = 1; i < names.size(); ++i) draft_.add_package({names[i], where_});
     return true;
   }
 
@@ -192,9 +192,7 @@ class Script {
       return file.has_value();
     }
     if (names.empty() || (names[0] != "install" && names[0] != "create")) return false;
-    for (const std::string& name : names | std::views::drop(1)) {
-      add_conda_package({name, where_}, draft_);
-    }
+    for (size_t i = 1; i < names.size(); ++i) add_conda_package({names[i], where_}, draft_);
     return true;
   }
 
@@ -270,7 +268,7 @@ bool Stage::run(Step step) {
   auto& [text, where] = step.command;
   text = Script(*this, where).translate(text);
   if (text.empty()) return false;
-  step.network |= known().commands.network(text);
+  step.network |= known().commands.network(replace_all(text, " && ", "\n"));
   if (!shell.empty()) text = shell_line(shell) + " " + shell_word(text);
   if (const auto& user = draft.spec.user; user && match(user->value, "(root|0)(:.*)?").empty()) {
     draft.note(where, fmt::format("this step runs as root, not as `{}`", user->value));

@@ -18,7 +18,7 @@ Spec translated(const TempPath& directory, const std::string& name, const std::s
 
 TEST_CASE("words are expanded as a shell expands them") {
   const Environment variables = {{"V", "12.4.1"}, {"LIST", "a  b"}, {"EMPTY", ""}};
-  const std::pair<const char*, Strings> rows[] = {
+  const std::vector<std::pair<const char*, Strings>> rows = {
       {R"($V "$LIST" $LIST '$V' \$V "")", {"12.4.1", "a  b", "a", "b", "$V", "$V", ""}},
       {"${EMPTY:-x} ${EMPTY-x}y ${NONE:-${V}} ${V:+set}", {"x", "y", "12.4.1", "set"}},
       {"${V%.*} ${V%%.*} ${V#*.} ${V##*.}", {"12.4", "12", "4.1", "1"}},
@@ -32,7 +32,7 @@ TEST_CASE("words are expanded as a shell expands them") {
 }
 
 TEST_CASE("a script is cut only between whole commands") {
-  const std::pair<const char*, Strings> rows[] = {
+  const std::vector<std::pair<const char*, Strings>> rows = {
       {"a  && b; c\nd # e; f", {"a", "b", "c", "d"}},
       {"a '&&  ;' \";\" && b || c |\n d", {"a '&&  ;' \";\"", "b || c |\n d"}},
       {"if a; then b && c; fi && echo if; d", {"if a; then b && c; fi", "echo if", "d"}},
@@ -81,15 +81,15 @@ TEST_CASE("whatever a Dockerfile holds, its spec loads") {
            "FROM nvidia/cuda:12.7.0-cudnn-base\nRUN pip install 'torch==99.1+cu199' ==1 -i x -f y",
            "FROM scratch",
            "FROM Not/An:Image:",
-           "ENV\nENV =\nENV <<=a\nENV \"a b\"=c\nLABEL =a\nLABEL\nARG\nARG =\nUSER\nUSER a "
-           "b\nWORKDIR",
+           "ENV\nENV =\nENV <<=a\nENV \"a b\"=c\nLABEL =a\nLABEL",
+           "ARG\nARG =\nUSER\nUSER a b\nWORKDIR",
            "RUN\nRUN []\nRUN ''\nRUN \"\nRUN ${\nRUN $(\nRUN \\\n",
            "RUN apt-get install 'a b' c* d/e -o\nRUN pip install -r\nRUN pip install -e '' '' -r .",
            "RUN conda install '' = a=b=c=d\nRUN python -m\nRUN uv\nRUN sudo\nRUN cd",
            "COPY\nCOPY a\nCOPY * /\nCOPY --chown=a:b:c --chmod=u+x ../../* b\nADD --checksum=a . .",
            "RUN --mount=type=secret --mount= a\nRUN --mount=type=secret,id=a-b b",
-           "RUN a\nFROM ubuntu\nCOPY --from=0 /a /b\nCOPY --from=0 /a/ /c\nCOPY --from=0 . /\n"
-           "COPY --from=0 /d* /e/\nCOPY --from=7 a b",
+           "RUN a\nFROM ubuntu\nCOPY --from=0 /a /b\nCOPY --from=0 /a/ /c\nCOPY --from=0 . /",
+           "RUN a\nFROM ubuntu\nCOPY --from=0 /d* /e/\nCOPY --from=7 a b",
            "CMD\nENTRYPOINT []\nCMD [\"\\u0000\"]\nSHELL\nRUN [\"a\\nb\\u001b\"]",
        }) {
     CAPTURE(lines);
