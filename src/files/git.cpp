@@ -17,9 +17,10 @@ class Git {
     const auto program = find_program("git");
     if (!program) throw Error("git is not on PATH", "install git");
     program_ = *program;
-    // A login in the URL stays off the command line, and out of the checkout's settings.
+    // A login in the URL serves its host, and stays off the command line and out of the checkout.
+    const std::string host = url.substr(0, url.find('/', url.find("://") + 3) + 1);
     const std::array<std::pair<std::string, std::string>, 4> settings = {
-        {{"url." + url + ".insteadOf", without_login(url)},
+        {{"url." + host + ".insteadOf", without_login(host)},
          {"core.autocrlf", "false"},
          {"core.hooksPath", "/dev/null"},
          {"core.logAllRefUpdates", "false"}}};

@@ -43,6 +43,15 @@ std::string find_uv() {
               "install it, for example with `pipx install uv`");
 }
 
+/// uv insists on some Python of the host, though the image's is the one that counts. Left to look
+/// for one, it starts every pyenv shim on every call, which takes seconds.
+std::string any_python() {
+  constexpr int kOldest = 8;
+  const std::string python = fs::weakly_canonical("/usr/bin/python3");
+  const Strings minor = match(python, R"(.*/python3\.(\d+))");
+  return !minor.empty() && std::stoi(minor[1]) >= kOldest ? python : "";
+}
+
 /// Python ignores this variable when uv asks it about itself, and refuses to start a build.
 const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"}};
 
@@ -127,6 +136,7 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
     for (const std::string& name : wheels_only) words.push_back("--only-binary=" + name);
   }
   add_file("constraints", constraints);
+  add_if(!any_python().empty(), "--python=" + any_python());
   add_if(!query.dependencies, "--no-deps");
   add_if(workspace_.http().offline(), "--offline");
   add_if(!workspace_.http().offline() && refresh, "--refresh");

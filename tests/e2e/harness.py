@@ -145,6 +145,20 @@ def skopeo_copy(source, destination, *options):
     run("skopeo", "--insecure-policy", "copy", *insecure, *options, source, destination)
 
 
+def copy_of(spec, directory):
+    """An example as a project, with its files if it has a directory of its own."""
+    spec = REPOSITORY / spec
+    if spec.parent.name == spec.stem:
+        shutil.copytree(spec.parent, directory, dirs_exist_ok=True)
+    return Project(directory, spec.read_text())
+
+
+def machine_code_in(project, path):
+    """The GPU architectures that ptxas notes in a binary's uncompressed machine code."""
+    notes = project.shell(f"grep -aoh -e '-arch sm_[0-9]*' {path}")
+    return {int(note.rpartition("_")[2]) for note in notes.splitlines()}
+
+
 def write_files(directory, files):
     for name, text in files.items():
         (directory / name).parent.mkdir(parents=True, exist_ok=True)

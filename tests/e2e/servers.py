@@ -28,6 +28,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
     def end_headers(self):
         self.send_header("Cache-Control", "no-store")
+        if self.server.login:
+            self.send_header("WWW-Authenticate", 'Basic realm="test"')
         super().end_headers()
 
 

@@ -1,23 +1,21 @@
 """The specs in examples/ and specs/, from the real archives."""
 
+import os
+import re
+
 import pytest
-from harness import REPOSITORY, Project
+from harness import REPOSITORY, copy_of, layer_digests, machine_code_in
 
-
-def copy_of(spec, directory):
-    project = Project(directory, spec.read_text())
-    for requirements in spec.parent.glob("*.txt"):
-        (directory / requirements.name).write_text(requirements.read_text())
-    return project
+# Makes a step new, and shifts the process ids that nvcc names its temporary files by.
+NOISE = f"/bin/echo {os.urandom(4).hex()}"
 
 
 @pytest.mark.parametrize(
     "spec", sorted(REPOSITORY.glob("specs/*.yaml")), ids=lambda spec: spec.stem
 )
 def test_a_ready_spec_locks(spec, directory):
-    assert any(
-        name.startswith("nvidia-cudnn") for name in copy_of(spec, directory).resolve()["wheels"]
-    )
+    wheels = copy_of(spec, directory).resolve()["wheels"]
+    assert any(name.startswith(spec.stem) for name in wheels) and "cuda-toolkit" in wheels
 
 
 def test_the_readmes_example_builds(directory):
@@ -40,3 +38,16 @@ def test_the_service_example_builds(directory):
     assert "usage:" in project.cudaimg("run", project.image.reference).stdout.lower()
     kernels = project.shell("ls /opt/cudaimg/kernels").split()
     assert kernels == ["compute_80.ptx", "sm_80.cubin", "sm_89.cubin", "sm_90.cubin"]
+
+
+def test_the_cmake_example_keeps_one_binary_and_builds_alike_twice(directory):
+    project = copy_of("examples/matmul/matmul.yaml", directory)
+    first = layer_digests(project.build())
+    script = "matmul || true; ls /src /usr/bin/g++ /usr/local/cuda/bin/nvcc /opt/venv/bin || true"
+    assert re.fullmatch("CUDA failed: .*\n|0 of 65536 .*\n", project.shell(script))
+    assert machine_code_in(project, "/usr/local/bin/matmul") == {80, 90}
+
+    project.spec.write_text(
+        project.spec.read_text().replace("cmake --build", f"{NOISE}; cmake --build")
+    )
+    assert layer_digests(project.build())["build"] == first["build"]

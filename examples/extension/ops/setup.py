@@ -5,6 +5,6 @@ setup(
     name="ops",
     version="1.0",
     install_requires=["torch"],
-    ext_modules=[CUDAExtension("ops", ["ops.cpp", "twice.cu"], libraries=["cuda"])],
+    ext_modules=[CUDAExtension("ops", ["ops.cpp", "twice.cu"])],
     cmdclass={"build_ext": BuildExtension},
 )
