@@ -19,6 +19,13 @@ conda_compiler: [cuda-crt-dev_linux-64, cuda-crt-tools, cuda-cudart-static_linux
                  cuda-nvcc-dev_linux-64, cuda-nvcc-tools, cuda-nvvm-impl, cuda-nvvm-tools,
                  cuda-profiler-api]
 
+# conda-forge's names for the libraries that the wheels provide.
+conda_libraries:
+  {cuda-cudart: cudart, cuda-cupti: cupti, cuda-nvrtc: nvrtc, cuda-nvtx: nvtx, cudnn: cudnn,
+   libcublas: cublas, libcudnn: cudnn, libcufft: cufft, libcufile: cufile, libcurand: curand,
+   libcusolver: cusolver, libcusparse: cusparse, libnpp: npp, libnvfatbin: nvfatbin,
+   libnvjitlink: nvjitlink, libnvjpeg: nvjpeg}
+
 # The compute capabilities of the x86-64 GPUs that each release compiles for.
 releases:
   - {versions: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6],

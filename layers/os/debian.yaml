@@ -19,18 +19,21 @@ archives:
 releases:
   - version: 11
     codename: bullseye
+    glibc: 2.31
     python_version: 3.9
     core: [mawk]
     packages: &packages [apt, ca-certificates, netbase, passwd, tzdata]
     python: [python3, python3-distutils]  # pip needs distutils before Python 3.10
   - version: 12
     codename: bookworm
+    glibc: 2.36
     python_version: 3.11
     core: [mawk, usr-is-merged]
     packages: *packages
     python: [python3]
   - version: 13
     codename: trixie
+    glibc: 2.41
     python_version: 3.13
     core: [mawk]
     packages: *packages

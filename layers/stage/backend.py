@@ -7,8 +7,6 @@ JSON object. For `inspect` it may be {"needs": [...], "compiled": ...}, which as
 with those requirements. Otherwise it is the package's metadata, and for `build` the wheel's path.
 """
 
-from __future__ import annotations
-
 import functools
 import importlib
 import json
@@ -37,7 +35,7 @@ def enter_project(subdirectory: str) -> None:
         sys.exit("it has neither a pyproject.toml nor a setup.py")
 
 
-def read_build_system() -> dict[str, Any]:
+def read_build_system() -> "dict[str, Any]":
     if not Path("pyproject.toml").exists():
         return LEGACY
     toml = importlib.import_module(
@@ -46,7 +44,7 @@ def read_build_system() -> dict[str, Any]:
     return dict(toml.loads(Path("pyproject.toml").read_text("utf-8")).get("build-system", LEGACY))
 
 
-def load_backend(system: dict[str, Any]) -> Any:
+def load_backend(system: "dict[str, Any]") -> Any:
     sys.path[:1] = [os.path.abspath(path) for path in system.get("backend-path", [])]
     name = system.get("build-backend", "setuptools.build_meta:__legacy__")
     module, _, attributes = name.partition(":")
@@ -55,7 +53,7 @@ def load_backend(system: dict[str, Any]) -> Any:
     )
 
 
-def describe(metadata: bytes) -> dict[str, Any]:
+def describe(metadata: bytes) -> "dict[str, Any]":
     fields = message_from_bytes(metadata)
     return {
         "name": fields["Name"],
@@ -65,14 +63,14 @@ def describe(metadata: bytes) -> dict[str, Any]:
     }
 
 
-def build(backend: Any, output: Path) -> dict[str, Any]:
+def build(backend: Any, output: Path) -> "dict[str, Any]":
     wheel = output / backend.build_wheel(str(output))
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
         return {**describe(archive.read(min(names, key=len))), "wheel": str(wheel)}
 
 
-def inspect(system: dict[str, Any], installed: list[str], output: Path) -> dict[str, Any]:
+def inspect(system: "dict[str, Any]", installed: "list[str]", output: Path) -> "dict[str, Any]":
     compiled = any(path.suffix.lower() in COMPILED for path in Path().rglob("*"))
     needs = list(system.get("requires", []))
     if "build-backend" not in system:

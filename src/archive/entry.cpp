@@ -9,6 +9,17 @@
 
 namespace cudaimg {
 
+void pass_on(Entry entry, Bytes content, const EntrySink& sink) {
+  entry.size = content.size();
+  sink(entry, [&](const Sink& bytes) { bytes(content); });
+}
+
+std::string read_all(const Content& content) {
+  std::string all;
+  content([&](Bytes bytes) { all += bytes; });
+  return all;
+}
+
 std::string clean_path(std::string_view path) {
   Strings parts = split(path, "/");
   std::erase(parts, ".");

@@ -53,6 +53,10 @@ using Content = std::function<void(const Sink&)>;
 /// Receives entries, each with its content if it is a file.
 using EntrySink = std::function<void(const Entry&, const Content&)>;
 
+/// Gives `sink` a file whose content is at hand.
+void pass_on(Entry entry, Bytes content, const EntrySink& sink);
+std::string read_all(const Content& content);
+
 /// `path` with no leading, trailing or doubled slash and no `.`; empty for the root. Throws if it
 /// holds `..` or a NUL.
 std::string clean_path(std::string_view path);

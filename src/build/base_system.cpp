@@ -1,5 +1,6 @@
 #include "build/base_system.h"
 
+#include "build/conda_layers.h"
 #include "build/placed_layer.h"
 #include "debian/os_layer.h"
 #include "lock/request.h"
@@ -33,6 +34,11 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
   }
   for (const auto& [name, pin] : lock.debs.packages) {
     if (name.find("python3.") != std::string::npos) python_identity_ += pin.blob.digest.str();
+  }
+  if (lock.python_from_conda()) python_identity_ = lock.conda.at("python").blob.digest.str();
+  for (const LayerGraph::Node& node : add_conda_layers(lock, graph, workspace)) {
+    nodes_.push_back(node);
+    identity_ += node.key.str();
   }
   unpacked_ = std::async(std::launch::deferred, [this] {
     const std::vector<Layer> all = layers();

@@ -11,8 +11,7 @@
 namespace cudaimg {
 
 /// What the image is built on: a Debian layer in the graph, or an existing image with any packages
-/// that are added to it. Threads can
-/// share it.
+/// that are added to it, and the conda packages. Threads can share it.
 class BaseSystem {
  public:
   BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Workspace& workspace);

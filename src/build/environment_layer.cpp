@@ -26,7 +26,9 @@ std::string compiler_suffix(const BuildContext& context) {
 BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvidia,
                        const std::string& suffix) {
   GeneratedFiles files;
-  if (context.lock.python) add_venv(*context.lock.python, context.spec.debian() == nullptr, files);
+  if (context.lock.python)
+    add_venv(*context.lock.python,
+             context.spec.debian() == nullptr || context.lock.python_from_conda(), files);
   if (context.cuda && context.cuda->from_wheels()) {
     add_cuda_home(*context.cuda, installed_files(nvidia),
                   LoaderCache(read_or_empty(context.base.root(), LoaderCache::kPath)), files);
@@ -46,7 +48,7 @@ LayerGraph::Node add_nvcc_layer(const BuildContext& context, LayerGraph::Role ro
   for (const auto& [name, pin] : context.lock.nvcc) inputs.push_back(pin.blob.digest.str());
   const auto make = [&context] {
     PlacedLayer layer = Underlay(context).new_layer(context.workspace.processors().count());
-    read_nvcc(context.lock.nvcc, context.workspace,
+    read_nvcc(context.lock.nvcc, context.lock.glibc, context.workspace,
               [&](const Entry& entry, const Content& content) { layer.add(entry, content); });
     return BuiltLayer{layer.finish()};
   };

@@ -9,15 +9,18 @@
 namespace cudaimg {
 namespace {
 
+struct Limits {
+  size_t large;
+  unsigned long shared;
+};
+
 // With about 20 NVIDIA libraries, these keep an image under 60 layers. Some runtimes fail near 64.
 constexpr uint64_t kLargeFrom = 4'000'000;
-constexpr size_t kMostLarge = 10;
-constexpr unsigned long kSharedLayers = 12;
+constexpr Limits kWheelLimits{10, 12};
+constexpr Limits kCondaLimits{3, 3};
 
-}  // namespace
-
-std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode) {
-  std::vector<WheelGroup> groups;
+std::vector<PackageGroup> group(const FilePins& pins, bool bytecode, Limits limits) {
+  std::vector<PackageGroup> groups;
   Strings others;
   for (const auto& [name, pin] : pins) {
     if (is_nvidia_library(name)) {
@@ -32,11 +35,11 @@ std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode) {
   std::map<unsigned long, Strings> shared;
   for (size_t rank = 0; rank < others.size(); ++rank) {
     const std::string& name = others[rank];
-    if (rank < kMostLarge && size_of(name) >= kLargeFrom) {
+    if (rank < limits.large && size_of(name) >= kLargeFrom) {
       groups.push_back({name, {name}});
       if (bytecode) groups.push_back({name + " bytecode", {name}, false, true});
     } else {
-      shared[std::stoul(Digest::of(name).hex().substr(0, 8), nullptr, 16) % kSharedLayers]
+      shared[std::stoul(Digest::of(name).hex().substr(0, 8), nullptr, 16) % limits.shared]
           .push_back(name);
     }
   }
@@ -47,6 +50,16 @@ std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode) {
     groups.push_back({join(shown, ", ") + more, names, true, bytecode});
   }
   return groups;
+}
+
+}  // namespace
+
+std::vector<PackageGroup> group_wheels(const WheelPins& pins, bool bytecode) {
+  return group(pins, bytecode, kWheelLimits);
+}
+
+std::vector<PackageGroup> group_conda(const FilePins& pins) {
+  return group(pins, false, kCondaLimits);
 }
 
 }  // namespace cudaimg

@@ -5,8 +5,8 @@
 
 namespace cudaimg {
 
-/// The wheels of one layer.
-struct WheelGroup {
+/// The packages of one layer.
+struct PackageGroup {
   std::string name;
   Strings packages;
   bool files = true;
@@ -18,6 +18,8 @@ struct WheelGroup {
 /// An NVIDIA library has its own layer and no bytecode, so it is the same in every image. Another
 /// large wheel has one layer for its files and one for its bytecode. The rest share a few layers,
 /// chosen by a hash of their names.
-std::vector<WheelGroup> group_wheels(const WheelPins& pins, bool bytecode);
+std::vector<PackageGroup> group_wheels(const WheelPins& pins, bool bytecode);
+/// The same for conda packages, with fewer layers.
+std::vector<PackageGroup> group_conda(const FilePins& pins);
 
 }  // namespace cudaimg

@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "conda/package.h"
 #include "cuda/home.h"
 #include "python/venv.h"
 #include "sandbox/sandbox.h"
@@ -48,7 +49,8 @@ Environment image_environment(const BuildContext& context, const Variables& own)
     path = fmt::format("/{}/bin:/{}/bin:{}", kDriverHome, kCudaHome, path);
     for (const auto& [name, value] : cuda_environment(*context.cuda)) env[name] = value;
   }
-  if (context.spec.needs_python()) {
+  if (!context.spec.conda.empty()) path = fmt::format("/{}/bin:{}", kCondaPrefix, path);
+  if (context.lock.python) {
     path = fmt::format("/{}/bin:{}", kVenv, path);
     env["VIRTUAL_ENV"] = "/" + kVenv;
   }

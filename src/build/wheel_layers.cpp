@@ -15,7 +15,7 @@ namespace {
 /// Yields a package's wheel.
 using Fetch = std::function<fs::path(const std::string&)>;
 
-BuiltLayer build_layer(const WheelGroup& group, const WheelVersions& versions, const Fetch& fetch,
+BuiltLayer build_layer(const PackageGroup& group, const WheelVersions& versions, const Fetch& fetch,
                        const BuildContext& context) {
   const size_t count = group.packages.size();
   const auto failure = [&](size_t i) {
@@ -57,11 +57,13 @@ BuiltLayer build_layer(const WheelGroup& group, const WheelVersions& versions, c
 }
 
 bool has_bytecode(const BuildContext& context) {
-  return context.spec.pip.bytecode && context.lock.python;
+  // Older bytecode cannot be checked by its source's hash.
+  return context.spec.pip.bytecode && context.lock.python &&
+         context.lock.python->version >= Version{3, 7};
 }
 
 /// What a group's layer depends on besides its wheels.
-Strings common_inputs(const WheelGroup& group, const BuildContext& context) {
+Strings common_inputs(const PackageGroup& group, const BuildContext& context) {
   if (!group.bytecode) return {};
   return {context.base.python_identity(), std::string(embedded("python/compile_batch.py"))};
 }
@@ -71,7 +73,7 @@ Strings common_inputs(const WheelGroup& group, const BuildContext& context) {
 WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
                              LayerGraph::Role role, LayerGraph& graph) {
   WheelLayers layers;
-  for (const WheelGroup& group : group_wheels(pins, has_bytecode(context))) {
+  for (const PackageGroup& group : group_wheels(pins, has_bytecode(context))) {
     Strings inputs = common_inputs(group, context);
     WheelPins own;
     for (const std::string& name : group.packages) {
@@ -92,7 +94,7 @@ WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
 
 LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const PackageMetadata& package,
                                        const LayerGraph::Node& wheel, LayerGraph& graph) {
-  const WheelGroup group{package.name, {package.name}, true, has_bytecode(context)};
+  const PackageGroup group{package.name, {package.name}, true, has_bytecode(context)};
   Strings inputs = common_inputs(group, context);
   inputs.push_back(wheel.key.str());
   return graph.add(group.name, inputs, [group, wheel, version = package.version, &context] {

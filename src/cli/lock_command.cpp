@@ -17,6 +17,7 @@ int lock_command(const Arguments& arguments, Workspace& workspace) {
   for (const auto& [name, pin] : lock.sources) sources[name] = pin.metadata.version;
   print_json({{"lock", spec.lock_file()},
               {"sources", sources},
+              {"conda", versions(lock.conda)},
               {"packages", versions(lock.debs.packages)},
               {"wheels", versions(lock.wheels)}});
   return 0;

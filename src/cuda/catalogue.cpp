@@ -42,6 +42,7 @@ CudaCatalogue load_catalogue() {
   catalogue.linked_by = data["linked_by"].as<Names>();
   for (const auto& limit : data["gcc"])
     catalogue.gcc[version_of(limit.first)] = limit.second.as<int>();
+  catalogue.conda_libraries = data["conda_libraries"].as<Names>();
   catalogue.conda_request = data["conda_request"].as<Strings>();
   catalogue.conda_compiler = data["conda_compiler"].as<Strings>();
   catalogue.companions = data["companions"].as<Names>();

@@ -31,6 +31,7 @@ struct CudaCatalogue {
   Strings abi_packages;
   std::map<std::string, std::string> linked_by;
   std::map<Version, int> gcc;
+  std::map<std::string, std::string> conda_libraries;
   Strings conda_request;
   Strings conda_compiler;
   std::map<std::string, std::string> companions;

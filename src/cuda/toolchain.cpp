@@ -12,6 +12,21 @@
 
 namespace cudaimg {
 
+namespace {
+
+/// This glibc declares sinpi and cospi too, as noexcept, and CUDA 12's declarations must agree.
+const Version kPiFunctionsFrom{2, 41};
+
+std::string with_glibc_declarations(std::string header) {
+  for (const std::string call :
+       {" sinpi(double x)", " cospi(double x)", " sinpif(float x)", " cospif(float x)"}) {
+    header = replace_all(std::move(header), call + ";", call + " __THROW;");
+  }
+  return header;
+}
+
+}  // namespace
+
 FilePins pin_nvcc(const Version& cuda, const Version& glibc, Workspace& workspace) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   if (!catalogue.major_of(cuda).conda) return {};
@@ -19,25 +34,26 @@ FilePins pin_nvcc(const Version& cuda, const Version& glibc, Workspace& workspac
   for (std::string& spec : specs) spec += "=" + cuda.first(2).str();
   FilePins pins =
       with_context(fmt::format("cannot find nvcc {}, which has no wheel", cuda.first(2).str()),
-                   [&] { return solve_conda(specs, glibc, workspace); });
+                   [&] { return solve_conda({.specs = specs, .glibc = glibc}, workspace).pins; });
   std::erase_if(pins, [&](const auto& pin) {
     return std::ranges::count(catalogue.conda_compiler, pin.first) == 0;
   });
   return pins;
 }
 
-void read_nvcc(const FilePins& pins, Workspace& workspace, const EntrySink& sink) {
-  const Bytes profile = embedded("stage/nvcc.profile");
-  sink({.path = kCudaHome + "/bin/nvcc.profile", .size = profile.size()},
-       [&](const Sink& content) { content(profile); });
+void read_nvcc(const FilePins& pins, const Version& glibc, Workspace& workspace,
+               const EntrySink& sink) {
+  pass_on({.path = kCudaHome + "/bin/nvcc.profile"}, embedded("stage/nvcc.profile"), sink);
   for (const auto& [name, pin] : pins) {
-    read_conda_package(pin, workspace, [&](Entry entry, const Content& content) {
+    CondaPackage(pin, workspace).read([&](Entry entry, const Content& content) {
       const Strings parts =
           match(entry.path, "targets/[^/]+/(?:(include/.+)|lib/([^/]+))|((?:bin|nvvm)/.+)");
       if (parts.empty() || entry.path == "bin/nvcc.profile") return;
       entry.path = fmt::format("{}/{}{}{}", kCudaHome, parts[1],
                                parts[2].empty() ? "" : "lib64/" + parts[2], parts[3]);
-      sink(entry, content);
+      if (name_of(entry.path) != "math_functions.h" || glibc < kPiFunctionsFrom)
+        return sink(entry, content);
+      pass_on(entry, with_glibc_declarations(read_all(content)), sink);
     });
   }
 }

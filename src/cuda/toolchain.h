@@ -12,7 +12,8 @@ namespace cudaimg {
 FilePins pin_nvcc(const Version& cuda, const Version& glibc, Workspace& workspace);
 
 /// Their files, in the layout that /usr/local/cuda has for the wheels.
-void read_nvcc(const FilePins& pins, Workspace& workspace, const EntrySink& sink);
+void read_nvcc(const FilePins& pins, const Version& glibc, Workspace& workspace,
+               const EntrySink& sink);
 
 /// The variables from which build tools learn the GPUs, and that there is CUDA though there is no
 /// GPU. They ask for machine code for each of `gpus`, which ascend, and PTX for the last.

@@ -24,6 +24,7 @@ DebianRecipe load_recipe() {
   for (const YAML::Node& release : data["releases"]) {
     recipe.releases.push_back(
         {"debian:" + release["version"].Scalar(), release["codename"].Scalar(),
+         Version::leading(release["glibc"].Scalar()),
          Version::leading(release["python_version"].Scalar()), release["core"].as<Strings>(),
          release["packages"].as<Strings>(), release["python"].as<Strings>()});
   }

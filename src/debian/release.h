@@ -17,6 +17,7 @@ struct DebianArchive {
 struct DebianRelease {
   std::string name;  ///< "debian:12"
   std::string codename;
+  Version glibc;
   Version python_version;
   Strings core;
   Strings packages;

@@ -24,9 +24,10 @@ FilePins files_of(const WheelPins& wheels, const SourcePins& sources) {
 
 class PackageChooser {
  public:
-  PackageChooser(const Spec& spec, const Lock& previous, const Inspector& inspector,
+  PackageChooser(const CondaChoice& conda, const Lock& previous, const Inspector& inspector,
                  WheelSource& source, Lock& lock)
-      : cuda_(lock.base_cuda ? CudaRequest() : spec.cuda),
+      : cuda_(lock.base_cuda ? CudaRequest() : conda.cuda),
+        provided_(conda.distributions),
         previous_(previous),
         inspector_(inspector),
         source_(source),
@@ -51,7 +52,13 @@ class PackageChooser {
  private:
   WheelSource::Pins resolve(const Strings& lines) {
     const auto choose = [&] {
-      return choose_wheels(lines, cuda_, files_of(previous_.wheels, previous_.sources), source_);
+      WheelSource::Pins pins =
+          choose_wheels(lines, cuda_, files_of(previous_.wheels, previous_.sources), source_);
+      for (const auto& [name, version] : provided_) {
+        pins.wheels.erase(name);
+        pins.sdists.erase(name);
+      }
+      return pins;
     };
     WheelSource::Pins pins = choose();
     if (!source_.requirements().has("--prefer-binary")) return pins;
@@ -77,6 +84,7 @@ class PackageChooser {
       if (lock_.wheels.contains(name))
         query.constraints.push_back(name + "==" + lock_.wheels.at(name).version);
     }
+    query.keep.insert(provided_.begin(), provided_.end());
     query.keep.merge(versions_of(pin.build_wheels));
     WheelPins known = lock_.wheels;
     known.merge(pin.build_wheels);
@@ -105,6 +113,7 @@ class PackageChooser {
   }
 
   CudaRequest cuda_;
+  const WheelVersions& provided_;
   const Lock& previous_;
   const Inspector& inspector_;
   WheelSource& source_;
@@ -113,12 +122,15 @@ class PackageChooser {
 
 }  // namespace
 
-void choose_packages(const Spec& spec, const Lock& previous, const Inspector& inspector,
-                     WheelSource& source, Lock& lock, Workspace& workspace) {
+void choose_packages(const fs::path& project, const CondaChoice& conda, const Lock& previous,
+                     const Inspector& inspector, WheelSource& source, Lock& lock,
+                     Workspace& workspace) {
   std::vector<Located<std::string>> lines = source.requirements().packages;
-  if (spec.needs_python()) lines.push_back({"pip", {}});
-  SourceChooser sources(previous.sources, spec.directory, source, workspace);
-  PackageChooser(spec, previous, inspector, source, lock).run(lines, sources);
+  for (const auto& [name, version] : conda.distributions)
+    source.uv().constraints.push_back(fmt::format("{}=={}", name, version));
+  if (lock.python) lines.push_back({"pip", {}});
+  SourceChooser sources(previous.sources, project, source, workspace);
+  PackageChooser(conda, previous, inspector, source, lock).run(lines, sources);
 }
 
 }  // namespace cudaimg

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "lock/choose_conda.h"
 #include "lock/lock.h"
 #include "python/wheel_source.h"
-#include "spec/spec.h"
 
 namespace cudaimg {
 
@@ -16,9 +16,10 @@ struct Inspection {
 /// Asks a source package, in a stage with what the unfinished lock has.
 using Inspector = std::function<Inspection(const Lock&, const SourcePin&)>;
 
-/// Resolves the source's requirements with `cuda:` into the wheels and sources of `lock`, which has
+/// Resolves the source's requirements with CUDA into the wheels and sources of `lock`, which has
 /// the system already.
-void choose_packages(const Spec& spec, const Lock& previous, const Inspector& inspector,
-                     WheelSource& source, Lock& lock, Workspace& workspace);
+void choose_packages(const fs::path& project, const CondaChoice& conda, const Lock& previous,
+                     const Inspector& inspector, WheelSource& source, Lock& lock,
+                     Workspace& workspace);
 
 }  // namespace cudaimg

@@ -22,7 +22,9 @@ DebPins solve_stage(const Spec& spec, const Lock& previous, const Lock& lock, bo
   wanted.insert(wanted.end(), spec.build.packages.begin(), spec.build.packages.end());
   DebPins keep = lock.debs;
   keep.packages.insert(previous.stage.debs.packages.begin(), previous.stage.debs.packages.end());
-  DebPins pins = solver.solve(wanted, lock.debs.packages.contains("python3"), keep);
+  DebPins pins = solver.solve(
+      wanted, lock.debs.packages.contains("python3") && lock.python && !lock.python_from_conda(),
+      keep);
   std::erase_if(pins.packages, [&](const auto& pin) {
     return lock.debs.packages.contains(pin.first) &&
            lock.debs.packages.at(pin.first).blob == pin.second.blob;

@@ -223,6 +223,7 @@ Lock parse_lock(const toml::table& table) {
   read_system(table, lock);
   lock.debs = read_debs(table, "");
   lock.wheels = read_files(table, "wheels");
+  lock.conda = read_files(table, "conda");
   lock.sources = read_sources(table);
   lock.nvcc = read_files(table, "nvcc");
   for (const auto& [name, node] : table_at(table, "downloads"))
@@ -257,8 +258,9 @@ std::string format_lock(const Lock& lock) {
       "format = {}\npins = {}\n\n[request]\n",
       kFormat, pin_count(lock));
   for (const auto& [key, values] : lock.request) text += format_list(key, values);
-  text += format_system(lock) + format_debs("", lock.debs) + format_files("wheels", lock.wheels) +
-          format_sources(lock.sources) + format_files("nvcc", lock.nvcc);
+  text += format_system(lock) + format_debs("", lock.debs) + format_files("conda", lock.conda) +
+          format_files("wheels", lock.wheels) + format_sources(lock.sources) +
+          format_files("nvcc", lock.nvcc);
   for (const auto& [name, blob] : lock.downloads)
     text += fmt::format("\n[downloads.{}]\n{}", in_quotes(name), blob_fields(blob));
   if (!lock.stage.wanted.empty()) text += "\n[stage]\n" + format_list("wanted", lock.stage.wanted);
@@ -311,7 +313,8 @@ std::string format_pins(const Lock& lock) {
     text += fmt::format("source {} {} {}\n", name, pin.metadata.version, pin.revision());
     add("builds-" + name, pin.build_wheels);
   }
-  add("conda", lock.nvcc);
+  add("conda", lock.conda);
+  add("nvcc", lock.nvcc);
   for (const auto& [name, blob] : lock.downloads) {
     text += fmt::format(
         "file {} {} {}\n",

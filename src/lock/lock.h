@@ -29,6 +29,7 @@ struct Lock {
   Version glibc;
   std::optional<Interpreter> python;
   DebPins debs;
+  FilePins conda;
   WheelPins wheels;
   SourcePins sources;
   /// From conda-forge, for a CUDA whose wheels lack it. It is in the image only with `cuda.nvcc`.
@@ -46,6 +47,7 @@ struct Lock {
     return base_cuda ? LockedCuda{base_cuda->version, {}, base_cuda->cudnn} : find_cuda(wheels);
   }
 
+  bool python_from_conda() const { return conda.contains("python"); }
   /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
   WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }
 };

@@ -55,6 +55,7 @@ Request request_of(const Spec& spec, Workspace& workspace) {
     return sorted(values);
   };
   add("packages", names(spec.packages));
+  add("conda", sorted(spec.conda));
   if (spec.cuda.nvcc) add("nvcc", {spec.cuda.version->value.str()});
   if (spec.compiles()) add("stage", {"compilers"});
   add("stage", names(spec.build.packages));

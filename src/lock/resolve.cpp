@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "conda/package.h"
 #include "cuda/compatibility.h"
 #include "debian/control.h"
 #include "debian/solve.h"
@@ -32,12 +33,12 @@ class Resolver {
 
   Lock run(bool refresh) {
     if (spec_.debian() != nullptr) {
-      resolve_packages(spec_.needs_python());
-      lock_.glibc = Version::leading(lock_.debs.packages.at("libc6").version).first(2);
+      lock_.glibc = spec_.debian()->glibc;
+      resolve_conda(spec_.debian()->python_version);
+      resolve_packages(spec_.needs_python() && !lock_.python);
     } else {
       resolve_image_base();
     }
-    check_python();
     resolve_downloads();
     PipRequest request = spec_.pip;
     const ProjectFile project =
@@ -79,7 +80,8 @@ class Resolver {
   }
 
   void resolve_packages(bool add_python) {
-    const bool same_python = spec_.needs_python() == previous_.python.has_value();
+    const bool same_python = add_python == (previous_.python && !previous_.python_from_conda() &&
+                                            previous_.debs.packages.contains("python3"));
     if (same_base() && !changed("packages") && !changed("nvcc") && same_python &&
         !previous_.debs.mirrors.empty()) {
       lock_.debs = previous_.debs;
@@ -111,34 +113,40 @@ class Resolver {
     }
     if (lock_.base_cuda) check_base_cuda(*lock_.base_cuda, root, spec_.cuda);
     toolchain_ = DebianRecipe::get().find(os_name(root));
-    if (root.has(kVenv) && (spec_.needs_python() || (spec_.cuda.version && !lock_.base_cuda))) {
-      refuse_base("it has a /" + kVenv + " of its own", "use a base without that directory");
-    }
-    if (spec_.needs_python()) {
-      lock_.python = find_interpreter(
-          root, base.image.run.env.try_emplace("PATH", kDefaultPath).first->second);
-    }
+    const bool may_need_python = spec_.needs_python() || !spec_.conda.empty();
+    const auto own =
+        may_need_python
+            ? find_interpreter(root,
+                               base.image.run.env.try_emplace("PATH", kDefaultPath).first->second)
+            : std::nullopt;
+    const bool usable = own && own->version >= Version{3, 6};
+    const bool installable = may_need_python && !own && root.has(kDpkgStatus);
+    resolve_conda(usable        ? std::optional(own->version)
+                  : installable ? system_solver()->newest_version("python3")
+                                : std::nullopt);
+    if (spec_.needs_python() && !lock_.python) lock_.python = own;
     const bool add_python = spec_.needs_python() && !lock_.python;
+    const auto refuse_own = [&](const std::string& directory, bool needed) {
+      if (needed && root.has(directory))
+        refuse_base("it has a /" + directory + " of its own", "use a base without that directory");
+    };
+    refuse_own(kVenv, lock_.python || add_python || (spec_.cuda.version && !lock_.base_cuda));
+    refuse_own(kCondaPrefix, !lock_.conda.empty());
     if (spec_.packages.empty() && !add_python && !(keeps_compilers() && root.has(kDpkgStatus)))
       return;
     if (!root.has(kDpkgStatus)) {
-      refuse_base(add_python ? "it has no python3, and no dpkg to install one with"
-                             : "`packages` needs dpkg, which it lacks",
+      refuse_base("`packages` needs dpkg, which it lacks",
                   "use a base that has what the spec needs, or one built on Debian or Ubuntu");
     }
     resolve_packages(add_python);
   }
 
-  void check_python() const {
-    if (!lock_.python) return;
-    const Version& found = lock_.python->version;
-    if (found < Version{3, 8})
-      refuse_base("its Python is " + found.str(), "use one with Python 3.8 or newer");
-    if (!spec_.python || found.starts_with(spec_.python->value)) return;
-    throw LocatedError(
-        spec_.python->where,
-        fmt::format("the base has Python {}, not {}", found.str(), spec_.python->value.str()),
-        fmt::format("use `python: {}`", found.first(2).str()));
+  void resolve_conda(const std::optional<Version>& base_python) {
+    conda_ = choose_conda(spec_, base_python, lock_.glibc, previous_.conda, workspace_);
+    lock_.conda = conda_.pins;
+    if (!lock_.python_from_conda()) return;
+    const Version version = Version::leading(lock_.conda.at("python").version);
+    lock_.python = {fmt::format("/{}/bin/python{}", kCondaPrefix, version.first(2).str()), version};
   }
 
   void resolve_downloads() {
@@ -185,8 +193,8 @@ class Resolver {
 
   void resolve_wheels(WheelSource& source, const Inspector& inspector) {
     const CudaRequest from_wheels = lock_.base_cuda ? CudaRequest() : spec_.cuda;
-    if (!spec_.needs_python() && !from_wheels.version) return;
-    choose_packages(spec_, previous_, inspector, source, lock_, workspace_);
+    if (!lock_.python && !from_wheels.version) return;
+    choose_packages(spec_.directory, conda_, previous_, inspector, source, lock_, workspace_);
     if (from_wheels.version && !find_cuda(lock_.wheels)) {
       throw LocatedError(from_wheels.version->where, "the index's cuda-toolkit brings no runtime");
     }
@@ -224,6 +232,7 @@ class Resolver {
   Workspace& workspace_;
   Lock lock_;
   Strings changed_;
+  CondaChoice conda_;
   std::optional<DebianSolver> solver_;
   std::optional<Root> base_root_;
   std::optional<DebianSolver> base_solver_;

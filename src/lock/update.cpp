@@ -43,6 +43,7 @@ void release_pin(const std::string& name, const Lock& original, Lock& lock) {
   for (auto& [source, pin] : lock.sources)
     release(original.sources.at(source).build_wheels, pin.build_wheels, normal);
   if (release(original.nvcc, lock.nvcc, name)) lock.nvcc.clear();
+  release(original.conda, lock.conda, name);
   release(original.downloads, lock.downloads, download_name(name));
   if (!found) {
     throw InvalidInput(fmt::format("the lock has no package `{}`", name),

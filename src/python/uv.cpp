@@ -91,6 +91,7 @@ Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Worksp
       target_(std::move(target)),
       workspace_(workspace),
       requirements_(read_requirements(request, directory_)) {
+  constraints = requirements_.constraints;
   for (const Strings& urls :
        {request.indexes, find_links(), urls_in(requirements_.all_lines()),
         uv_index_urls(directory_), pip_.extra_index_urls, Strings{pip_.index_url}}) {
@@ -127,15 +128,14 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
     // uv splits this argument at spaces, so it is given as a URL.
     add_if(!lines.empty(), fmt::format("--{}={}", option, file_url(scratch / option)));
   };
-  Strings constraints = query.constraints;
+  Strings limits = query.constraints;
   if (query.for_image) {
-    constraints.insert(constraints.end(), requirements_.constraints.begin(),
-                       requirements_.constraints.end());
+    limits.insert(limits.end(), constraints.begin(), constraints.end());
     add_file("overrides", overrides);
     add_file("excludes", {excluded.begin(), excluded.end()});
     for (const std::string& name : wheels_only) words.push_back("--only-binary=" + name);
   }
-  add_file("constraints", constraints);
+  add_file("constraints", limits);
   add_if(!any_python().empty(), "--python=" + any_python());
   add_if(!query.dependencies, "--no-deps");
   add_if(workspace_.http().offline(), "--offline");

@@ -44,6 +44,7 @@ class Uv {
   std::set<std::string> excluded;
   std::set<std::string> wheels_only;
   Strings overrides;
+  Strings constraints;
 
  private:
   Strings arguments(const PackageQuery& query, const fs::path& output) const;

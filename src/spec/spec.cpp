@@ -118,21 +118,6 @@ VerifyRequest read_verify(const Value& value, const fs::path& directory) {
   return request;
 }
 
-void check_python(const Located<Version>& python, const DebianRelease& release) {
-  const auto provides = [&](const DebianRelease& other) {
-    return other.python_version.starts_with(python.value.first(2));
-  };
-  if (provides(release)) return;
-  std::string hint = "use `python: " + release.python_version.str() + "`";
-  for (const DebianRelease& other : DebianRecipe::get().releases) {
-    if (provides(other)) hint += ", or `base: " + other.name + "`";
-  }
-  throw LocatedError(python.where,
-                     fmt::format("{} has Python {}, not {}", release.name,
-                                 release.python_version.str(), python.value.str()),
-                     hint);
-}
-
 }  // namespace
 
 std::vector<FileCopy::Download> Spec::downloads() const {
@@ -149,11 +134,11 @@ std::vector<FileCopy::Download> Spec::downloads() const {
 Spec load_spec(const fs::path& file) {
   const Value document = Value::load(file);
   if (file.extension() == ".lock") throw InvalidInput("that is a lock", "name the spec instead");
-  const Fields fields(
-      document,
-      {"name", "base", "cuda", "cudnn", "gpus", "driver", "python", "packages", "pip", "env",
-       "user", "workdir", "entrypoint", "cmd", "labels", "files", "build", "run", "verify"},
-      {"platforms", "repositories", "conda", "matrix"});
+  const Fields fields(document,
+                      {"name",     "base",  "cuda",  "cudnn", "gpus",    "driver",     "python",
+                       "packages", "pip",   "env",   "user",  "workdir", "entrypoint", "cmd",
+                       "labels",   "files", "build", "run",   "verify",  "conda"},
+                      {"platforms", "repositories", "matrix"});
   Spec spec;
   spec.file = file;
   spec.directory = fs::canonical(fs::absolute(file).parent_path());
@@ -166,7 +151,17 @@ Spec load_spec(const fs::path& file) {
   spec.base = {read_base(*base, spec.directory), base->where()};
   spec.cuda = read_cuda(fields);
   spec.python = read_version(fields["python"], "3.11");
-  if (spec.python && spec.debian() != nullptr) check_python(*spec.python, *spec.debian());
+  if (spec.python && spec.python->value < Version{3, 6}.first(spec.python->value.size())) {
+    throw LocatedError(spec.python->where,
+                       fmt::format("Python {} is not available", spec.python->value.str()),
+                       "use 3.6 or newer");
+  }
+  for (const Value& item : fields.list("conda")) {
+    const std::string typed =
+        item.matching(R"((conda-forge::)?\w[\w.-]*([ =<>!~][^:]*)?)", "a package of conda-forge",
+                      "write it as in environment.yml, such as numpy=2.1");
+    spec.conda.push_back(replace_all(typed, "conda-forge::", ""));
+  }
   spec.packages = read_packages(fields);
   if (const auto pip = fields["pip"]) spec.pip = read_pip(*pip, spec.directory);
   spec.files = read_files(fields, spec.directory);

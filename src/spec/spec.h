@@ -24,6 +24,7 @@ struct Spec {
   CudaRequest cuda;
   std::optional<Located<Version>> python;
   std::vector<Located<std::string>> packages;
+  Strings conda;
   PipRequest pip;
   std::vector<FileCopy> files;
   BuildRequest build;

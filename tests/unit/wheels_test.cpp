@@ -84,12 +84,12 @@ TEST_CASE("a large environment stays under 60 layers, and one more package moves
   }
   WheelPins pins = pins_of(small);
   pins.merge(pins_of(large, 50'000'000));
-  const std::vector<WheelGroup> before = group_wheels(pins, true);
+  const std::vector<PackageGroup> before = group_wheels(pins, true);
   CHECK(before.size() + 3 < 60);
 
   pins.merge(pins_of({"one-more==1"}));
-  const auto is_new = [&](const WheelGroup& group) {
-    return std::ranges::count(before, group.packages, &WheelGroup::packages) == 0;
+  const auto is_new = [&](const PackageGroup& group) {
+    return std::ranges::count(before, group.packages, &PackageGroup::packages) == 0;
   };
   CHECK(std::ranges::count_if(group_wheels(pins, true), is_new) == 1);
 }
