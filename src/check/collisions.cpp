@@ -1,0 +1,46 @@
+// Python packages that write different bytes to one path.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "check/knowledge.h"
+#include "check/rules.h"
+
+namespace cudaimg {
+
+void check_collisions(const Subject& subject, Findings& findings) {
+  struct Claim {
+    const InstalledPackage* package;
+    std::string_view hash;
+  };
+  std::unordered_map<std::string_view, Claim> claims;
+  std::map<std::pair<std::string, std::string>, Strings> collisions;
+  for (const InstalledPackage& package : subject.image.packages()) {
+    for (const auto& [path, hash] : package.files) {
+      if (hash.empty() || path.ends_with(".pyc")) continue;
+      const Claim& first = claims.try_emplace(path, Claim{&package, hash}).first->second;
+      if (first.hash != hash && first.package->name != package.name) {
+        collisions[std::minmax(first.package->name, package.name)].push_back(path);
+      }
+    }
+  }
+  const Strings& interchangeable = Knowledge::get().interchangeable;
+  for (const auto& [names, paths] : collisions) {
+    const auto& [one, other] = names;
+    // A stray README or tests/__init__.py does no harm. Half of another package's machine code does.
+    const auto code = std::ranges::find_if(
+        paths, [&](const std::string& path) { return subject.image.binary(path) != nullptr; });
+    const bool harmless =
+        code == paths.end() || (matches(interchangeable, one) && matches(interchangeable, other));
+    findings.push_back(
+        {"file-collision", harmless ? Severity::warning : Severity::error,
+         fmt::format("`{}` and `{}` install different content at /{}{}", one, other,
+                     code == paths.end() ? paths.front() : *code,
+                     paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : ""),
+         fmt::format("keep one of the two, as with `pip.exclude: [{}]`", one)});
+  }
+}
+
+}  // namespace cudaimg

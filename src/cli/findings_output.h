@@ -1,0 +1,16 @@
+#pragma once
+
+#include <iosfwd>
+#include <nlohmann/json_fwd.hpp>
+
+#include "check/finding.h"
+
+namespace cudaimg {
+
+/// Each finding with its remedy. After errors, a line says how to accept them.
+void print_findings(const Findings& findings, std::ostream& out);
+
+/// An array of objects with `id`, `severity`, `message` and `remedy`.
+nlohmann::json findings_to_json(const Findings& findings);
+
+}  // namespace cudaimg
