@@ -29,7 +29,8 @@ void check_collisions(const Subject& subject, Findings& findings) {
   const Strings& interchangeable = Knowledge::get().interchangeable;
   for (const auto& [names, paths] : collisions) {
     const auto& [one, other] = names;
-    // A stray README or tests/__init__.py does no harm. Half of another package's machine code does.
+    // A stray README or tests/__init__.py does no harm. Half of another package's machine code
+    // does.
     const auto code = std::ranges::find_if(
         paths, [&](const std::string& path) { return subject.image.binary(path) != nullptr; });
     const bool harmless =

@@ -60,11 +60,12 @@ void check_cuda_major(const Build& build, const Subject& subject, Findings& find
   const auto major = build.cuda_major();
   if (!major || subject.cudas.contains(*major)) return;
   const int present = subject.cuda_major();
-  findings.push_back({"cuda-mismatch", Severity::error,
-                      fmt::format("{} is built for CUDA {}, and the image has CUDA {}", build.str(),
-                                  *major, present),
-                      fmt::format("set `cuda: {}`, or name the package's build for CUDA {} in `pip`",
-                                  *major, present)});
+  findings.push_back(
+      {"cuda-mismatch", Severity::error,
+       fmt::format("{} is built for CUDA {}, and the image has CUDA {}", build.str(), *major,
+                   present),
+       fmt::format("set `cuda: {}`, or name the package's build for CUDA {} in `pip`", *major,
+                   present)});
 }
 
 /// cuDNN runs programs that were built for an older minor version, but not for a newer one.
@@ -82,11 +83,11 @@ void check_cudnn(const Build& build, const ImageView& image, Findings& findings)
     if (newest == nullptr || version > Subject::version_of(*newest)) newest = library;
   }
   if (newest == nullptr) return;
-  findings.push_back({"old-cudnn", Severity::error,
-                      fmt::format("{} is built for cuDNN {}, and {} is {}", build.str(), wanted.str(),
-                                  newest->str(), Subject::version_of(*newest).str()),
-                      fmt::format("set `cudnn: {}`, or use an older `{}`", wanted.str(),
-                                  build.package.name)});
+  findings.push_back(
+      {"old-cudnn", Severity::error,
+       fmt::format("{} is built for cuDNN {}, and {} is {}", build.str(), wanted.str(),
+                   newest->str(), Subject::version_of(*newest).str()),
+       fmt::format("set `cudnn: {}`, or use an older `{}`", wanted.str(), build.package.name)});
 }
 
 /// Triton compiles a Python extension for each kernel's launch.
@@ -120,7 +121,8 @@ void check_frameworks(const Subject& subject, Findings& findings) {
       check_cudnn(build, subject.image, findings);
     } else if (!framework.id.empty() && subject.image.python_package(framework.plugin) == nullptr) {
       findings.push_back(
-          {framework.id, gpu_is_used || framework.often_on_cpu ? Severity::warning : Severity::error,
+          {framework.id,
+           gpu_is_used || framework.often_on_cpu ? Severity::warning : Severity::error,
            fmt::format("{} is built for the CPU only", build.str()),
            replace_all(framework.remedy, "{major}", std::to_string(subject.cuda_major()))});
     }

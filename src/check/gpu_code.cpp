@@ -31,13 +31,15 @@ bool runs_on(const GpuCode& code, Architecture gpu, int driver) {
 
 /// The files with GPU code of one package, or one file of none.
 struct Unit {
+  std::string name;
   std::vector<const Binary*> files;
   bool essential = false;
 
   /// The largest of the files that cannot run; null if those hardly matter.
   ///
   /// Libraries have kernels for single architectures, and stray ones for architectures that they do
-  /// not support. So a file runs if a fair part of its code does, and a unit if most of its files do.
+  /// not support. So a file runs if a fair part of its code does, and a unit if most of its files
+  /// do.
   const Binary* obstacle(Architecture gpu, int driver) const {
     constexpr uint64_t kStrayShare = 200;
     constexpr uint64_t kMinorShare = 4;
@@ -60,23 +62,27 @@ struct Unit {
   }
 };
 
-std::map<std::string, Unit> find_units(const Subject& subject) {
+/// The most telling come first: essential ones, and of those, the ones that are not NVIDIA's.
+std::vector<Unit> find_units(const Subject& subject) {
   std::map<const Binary*, bool> is_essential;
   for (const Load& load : subject.loads) {
     is_essential[load.root] |= load.role != Role::optional;
     for (const Link& link : load.links) is_essential[link.to] |= load.role != Role::optional;
   }
-  std::map<std::string, Unit> units;
+  std::map<std::tuple<bool, bool, std::string>, Unit> units;
   for (const auto& [path, binary] : subject.image.binaries()) {
     if (binary.elf->gpu_code.empty() || !is_essential.contains(&binary)) continue;
     const bool essential =
         is_essential[&binary] && !matches(Knowledge::get().incidental_gpu_code, binary.name());
-    const std::string owner = binary.package == nullptr ? path : binary.package->name;
-    Unit& unit = units[essential ? owner : owner + " optional"];
-    unit.files.push_back(&binary);
-    unit.essential = essential;
+    const std::string name =
+        binary.package == nullptr ? "/" + path : fmt::format("`{}`", binary.package->name);
+    units.try_emplace({!essential, binary.is_in_nvidia_wheel(), name}, Unit{name, {}, essential})
+        .first->second.files.push_back(&binary);
   }
-  return units;
+  std::vector<Unit> sorted;
+  sorted.reserve(units.size());
+  for (auto& [key, unit] : units) sorted.push_back(std::move(unit));
+  return sorted;
 }
 
 std::string targets_of(const Binary& file) {
@@ -95,8 +101,8 @@ int driver_needed(const Unit& unit, Architecture gpu) {
   return found == drivers.end() ? drivers.rbegin()->second + 1 : found->second;
 }
 
-void check_unit(const Unit& unit, const std::vector<Architecture>& gpus, bool listed, int driver,
-                Findings& findings) {
+Findings check_unit(const Unit& unit, const std::vector<Architecture>& gpus, bool listed,
+                    int driver) {
   Strings no_code;
   Strings no_compiler;
   const Binary* without_code = nullptr;
@@ -111,17 +117,17 @@ void check_unit(const Unit& unit, const std::vector<Architecture>& gpus, bool li
       with_ptx = other;
       needed = std::max(needed, driver_needed(unit, gpu));
     } else if (!listed) {
-      return;
+      return {};
     }
   }
+  Findings findings;
   const Severity severity = unit.essential ? Severity::error : Severity::warning;
   if (without_code != nullptr && listed) {
-    findings.push_back(
-        {"gpu-architecture", severity,
-         fmt::format("{} has no code that runs on {}, only {}", without_code->str(),
-                     join(no_code, ", "), targets_of(*without_code)),
-         fmt::format("take {} out of `gpus`, or use a build that has code for it",
-                     join(no_code, ", "))});
+    findings.push_back({"gpu-architecture", severity,
+                        fmt::format("{} has no code that runs on {}, only {}", without_code->str(),
+                                    join(no_code, ", "), targets_of(*without_code)),
+                        fmt::format("take {} out of `gpus`, or use a build that has code for it",
+                                    join(no_code, ", "))});
   }
   if (with_ptx != nullptr) {
     findings.push_back(
@@ -130,6 +136,7 @@ void check_unit(const Unit& unit, const std::vector<Architecture>& gpus, bool li
                      some_of(no_compiler), driver),
          fmt::format("set `driver: {}`, or use a build that has machine code for it", needed)});
   }
+  return findings;
 }
 
 /// An extension's setup.py commonly leaves out its kernels, silently, where it sees no GPU.
@@ -170,30 +177,38 @@ void check_gpu_code(const Subject& subject, const CheckOptions& options, Finding
   std::vector<Architecture> gpus = options.gpus;
   const int cuda = subject.cuda_major();
   if (gpus.empty()) gpus = catalogue.architectures_of({cuda});
-  for (const auto& [name, unit] : find_units(subject)) {
-    check_unit(unit, gpus, !options.gpus.empty(), driver, findings);
+  // One wrong GPU fails a dozen libraries alike, so findings with one remedy are told as one.
+  std::map<std::string, std::pair<Finding, Strings>> by_remedy;
+  for (const Unit& unit : find_units(subject)) {
+    for (const Finding& finding : check_unit(unit, gpus, !options.gpus.empty(), driver)) {
+      const auto [place, is_new] = by_remedy.try_emplace(finding.remedy, finding, Strings());
+      if (!is_new && unit.essential) place->second.second.push_back(unit.name);
+    }
+  }
+  for (auto& [remedy, group] : by_remedy) {
+    auto& [finding, others] = group;
+    if (!others.empty()) finding.message += "; the same goes for " + some_of(others);
+    findings.push_back(finding);
   }
   if (subject.cudas.empty()) return;
   check_extensions(subject, options.built_from_cuda, findings);
 
   const auto major = std::ranges::find(catalogue.majors, cuda, &CudaCatalogue::Major::number);
   if (major == catalogue.majors.end() || driver >= major->driver.field(0)) return;
-  findings.push_back(
-      {"old-driver", Severity::error,
-       fmt::format("{} is of CUDA {}, which does not run on driver {}",
-                   subject.cudas.at(cuda)->str(),
-                   cuda, driver),
-       fmt::format("set `driver: {}`, or an older `cuda`", major->driver.str())});
+  findings.push_back({"old-driver", Severity::error,
+                      fmt::format("{} is of CUDA {}, which does not run on driver {}",
+                                  subject.cudas.at(cuda)->str(), cuda, driver),
+                      fmt::format("set `driver: {}`, or an older `cuda`", major->driver.str())});
 }
 
 std::vector<Architecture> supported_architectures(std::span<const LayerContents> layers,
                                                   std::vector<Architecture> candidates,
                                                   const std::optional<Version>& driver) {
   const Subject subject(layers, {}, {});
-  for (const auto& named : find_units(subject)) {
-    const Unit& unit = named.second;
+  for (const Unit& unit : find_units(subject)) {
     std::erase_if(candidates, [&](Architecture gpu) {
-      return unit.essential && unit.obstacle(gpu, driver ? driver->field(0) : kAnyDriver) != nullptr;
+      return unit.essential &&
+             unit.obstacle(gpu, driver ? driver->field(0) : kAnyDriver) != nullptr;
     });
   }
   return candidates;

@@ -96,7 +96,8 @@ void ImageView::add_debian_package(const std::string& list) {
       InstalledPackage{file.substr(0, std::min(file.find(':'), file.rfind('.')))});
   for (const std::string& path : split(read(list), "\n")) {
     const bool top_level_link = !path.starts_with("/usr/");
-    claim(top_level_link ? resolve(parent_of(path)) + "/" + name_of(path) : path.substr(1), package);
+    claim(top_level_link ? resolve(parent_of(path)) + "/" + name_of(path) : path.substr(1),
+          package);
   }
 }
 

@@ -30,9 +30,11 @@ struct Binary {
 
   /// The name that others ask for: its soname, or else its file's.
   std::string name() const { return elf->soname.empty() ? name_of(path) : elf->soname; }
-  bool is_in_nvidia_wheel() const {
-    return package != nullptr && package->is_python() && package->name.starts_with("nvidia-");
-  }
+  bool is_in_wheel() const { return package != nullptr && package->is_python(); }
+  bool is_in_nvidia_wheel() const { return is_in_wheel() && package->name.starts_with("nvidia-"); }
+  bool is_in_other_wheel() const { return is_in_wheel() && !is_in_nvidia_wheel(); }
+  /// Whether auditwheel copied it into a wheel, for that wheel's use alone.
+  bool is_bundled() const { return path.find(".libs/") != std::string::npos; }
   /// For a message: "`package` (/path and 2 more)", or without a package, "/path".
   std::string str(size_t more = 0) const;
 };

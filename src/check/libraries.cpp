@@ -41,16 +41,18 @@ std::string remedy_for(const Subject& subject, const Strings& names) {
   for (const std::string& name : names) {
     const auto elsewhere = subject.image.libraries(name);
     const std::string part = look_up(known.cuda_libraries, name);
-    const std::string other = part.empty() ? "" : version_remedy(subject.image, name, part == "cudnn");
+    const std::string other =
+        part.empty() ? "" : version_remedy(subject.image, name, part == "cudnn");
     if (!part.empty() && subject.cudas.empty()) add_once(steps, "set `cuda:`");
     if (known.debian_packages.contains(name)) {
       add_once(additions["`packages`"], "`" + known.debian_packages.at(name) + "`");
-    } else if (!elsewhere.empty() && !matches(known.ignored, "/" + elsewhere[0]->path)) {
+    } else if (!elsewhere.empty() && !elsewhere[0]->is_bundled() &&
+               !matches(known.ignored, "/" + elsewhere[0]->path)) {
       add_once(additions["LD_LIBRARY_PATH in `env`"], "/" + parent_of(elsewhere[0]->path));
     } else if (!other.empty()) {
       add_once(steps, other);
     } else if (part.empty()) {
-      add_once(additions["`packages` or `pip`"], "what provides " + name);
+      add_once(additions["`packages` or `pip`"], "the provider of " + name);
     } else if (CudaCatalogue::get().libraries.contains(part)) {
       add_once(additions["`cuda.libraries`"], "`" + part + "`");
     } else {
@@ -102,11 +104,12 @@ void check_presence(const Subject& subject, Findings& findings) {
     const auto is_reported = [&](const auto& name) { return std::ranges::count(reported, name); };
     if (!fatal && std::ranges::all_of(lack.names, is_reported)) continue;
     if (fatal) reported.insert(reported.end(), lack.names.begin(), lack.names.end());
-    findings.push_back({fatal ? "missing-library" : "optional-library", key.first,
-                        fmt::format("{}{} needs {}, which the loader cannot find",
-                                    fatal ? "" : "an optional part of ", lack.files.begin()->second->str(lack.files.size() - 1),
-                                    some_of(lack.names)),
-                        remedy_for(subject, lack.names)});
+    findings.push_back(
+        {fatal ? "missing-library" : "optional-library", key.first,
+         fmt::format("{}{} needs {}, which the loader cannot find",
+                     fatal ? "" : "an optional part of ",
+                     lack.files.begin()->second->str(lack.files.size() - 1), some_of(lack.names)),
+         remedy_for(subject, lack.names)});
   }
 }
 
@@ -134,17 +137,18 @@ void check_versions(const Subject& subject, Findings& findings) {
     for (const Link& link : load.links) {
       const std::string version = missing_version(link);
       if (version.empty()) continue;
-      std::string remedy = fmt::format("use a newer {}, or an older build of what needs it", link.name);
+      std::string remedy =
+          fmt::format("use a newer {}, or an older build of what needs it", link.name);
       if (link.hidden != nullptr) {
         remedy = fmt::format("take /{} off LD_LIBRARY_PATH in `env`", parent_of(link.to->path));
       } else if (link.to->package != nullptr && !link.to->package->is_python()) {
         remedy = "use a newer `base`, or a build that is made for this one";
       }
-      const Finding finding{
-          "missing-symbol-version", load.role == Role::optional ? Severity::warning : Severity::error,
-          fmt::format("{} needs {}, which /{} is too old to have", link.from->str(), version,
-                      link.to->path),
-          remedy};
+      const Finding finding{"missing-symbol-version",
+                            load.role == Role::optional ? Severity::warning : Severity::error,
+                            fmt::format("{} needs {}, which /{} is too old to have",
+                                        link.from->str(), version, link.to->path),
+                            remedy};
       Finding& kept =
           found.try_emplace({group_of(*link.from), link.to->path}, finding).first->second;
       if (finding.severity < kept.severity) kept = finding;

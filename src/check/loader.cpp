@@ -11,7 +11,8 @@ namespace {
 Strings expand(std::string_view search_path, const std::string& origin) {
   Strings directories;
   for (const std::string& item : split(search_path, ":;")) {
-    std::string directory = replace_all(replace_all(item, "${ORIGIN}", "$ORIGIN"), "${LIB}", "$LIB");
+    std::string directory =
+        replace_all(replace_all(item, "${ORIGIN}", "$ORIGIN"), "${LIB}", "$LIB");
     directory = replace_all(directory, "$ORIGIN", "/" + origin);
     if (!directory.starts_with('/')) continue;
     directories.push_back(replace_all(directory, "$LIB", "lib/x86_64-linux-gnu"));
@@ -53,7 +54,11 @@ bool follows_preloader(const ImageView& image, const Binary& binary) {
 Loader::Loader(const ImageView& image, std::string_view library_path, bool uses_gpu)
     : image_(image),
       library_path_(expand(library_path, "")),
-      built_in_{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib",
+      built_in_{"/lib/x86_64-linux-gnu",
+                "/usr/lib/x86_64-linux-gnu",
+                "/lib64",
+                "/usr/lib64",
+                "/lib",
                 "/usr/lib"},
       cache_(read_cache(image)),
       uses_gpu_(uses_gpu) {
@@ -102,12 +107,10 @@ Strings Loader::directories() const {
 Loader::Found Loader::find_preloaded(const Binary& root, const std::string& name) const {
   if (root.elf->is_program) return {};
   for (const Binary* library : image_.libraries(name)) {
-    const InstalledPackage* owner = library->package;
-    if (owner == nullptr || !owner->is_python()) continue;
-    const bool is_bundled = library->path.find(".libs/") != std::string::npos;
-    const bool is_loaded = library->is_in_nvidia_wheel() ? follows_preloader(image_, root)
-                                                              : !is_bundled;
-    if (is_loaded || owner == root.package) return {library, parent_of(library->path)};
+    if (!library->is_in_wheel()) continue;
+    const bool is_loaded =
+        library->is_in_nvidia_wheel() ? follows_preloader(image_, root) : !library->is_bundled();
+    if (is_loaded || library->package == root.package) return {library, parent_of(library->path)};
   }
   return {};
 }
@@ -131,7 +134,8 @@ Loader::Found Loader::follow(const Found& from, const Binary& root, Link& link) 
 const Strings& Loader::needs_of(const Binary& binary) const {
   const auto [place, is_new] = needs_.try_emplace(&binary, binary.elf->needed);
   Strings& names = place->second;
-  if (!is_new || !uses_gpu_ || (binary.package != nullptr && binary.package->name.ends_with("-cpu"))) {
+  if (!is_new || !uses_gpu_ ||
+      (binary.package != nullptr && binary.package->name.ends_with("-cpu"))) {
     return names;
   }
   Strings patterns = look_up(Knowledge::get().dlopens, binary.name());

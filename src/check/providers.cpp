@@ -42,12 +42,6 @@ std::set<std::string> check_hidden(const Subject& subject, Findings& findings) {
 void check_duplicates(const Subject& subject, const std::set<std::string>& reported,
                       Findings& findings) {
   std::map<std::string, std::map<std::string, const Binary*>> copies;
-  const auto add = [&](const Binary* library) {
-    if (library == nullptr) return;
-    const std::string name = library->name();
-    if (!Knowledge::get().is_cuda_library(name) || reported.contains(name)) return;
-    copies[name].emplace(provider_of(*library), library);
-  };
   std::set<const Binary*> used;
   for (const Load& load : subject.loads) {
     for (const Link& link : load.links) used.insert(link.to);
@@ -56,7 +50,11 @@ void check_duplicates(const Subject& subject, const std::set<std::string>& repor
     }
   }
   for (const auto& [path, binary] : subject.image.binaries()) {
-    if (used.contains(&binary)) add(&binary);
+    const std::string name = binary.name();
+    if (used.contains(&binary) && !binary.is_bundled() && !reported.contains(name) &&
+        Knowledge::get().is_cuda_library(name)) {
+      copies[name].emplace(provider_of(binary), &binary);
+    }
   }
   Strings names;
   std::string example;
@@ -76,7 +74,8 @@ void check_duplicates(const Subject& subject, const std::set<std::string>& repor
 
 /// The host's driver must be the only one that a program can find.
 void check_driver_libraries(const Subject& subject, Findings& findings) {
-  static const Strings names = {"libcuda.so", "libcuda.so.1", "libnvidia-ml.so", "libnvidia-ml.so.1"};
+  static const Strings names = {"libcuda.so", "libcuda.so.1", "libnvidia-ml.so",
+                                "libnvidia-ml.so.1"};
   std::set<const Binary*> reachable;
   for (const std::string& name : names) {
     reachable.insert(subject.loader.find(name));
@@ -97,11 +96,13 @@ void check_driver_libraries(const Subject& subject, Findings& findings) {
     const std::string kind = name_of(parent_of(path));
     findings.push_back(
         {"driver-library", Severity::error,
-         fmt::format("{} is a {} library on the run-time path, where it can hide the host's driver",
-                     library.str(),
-                     kind == "stubs" || kind == "compat" ? replace_all(kind, "stubs", "stub") : "driver"),
+         fmt::format(
+             "{} is a {} library on the run-time path, where it can hide the host's driver",
+             library.str(),
+             kind == "stubs" || kind == "compat" ? replace_all(kind, "stubs", "stub") : "driver"),
          fmt::format("keep /{} out of LD_LIBRARY_PATH, ld.so.conf.d and RPATHs, or leave out what "
-                     "installs the library", parent_of(path))});
+                     "installs the library",
+                     parent_of(path))});
   }
 }
 

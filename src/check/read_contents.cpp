@@ -43,7 +43,8 @@ LayerContents read_contents(const Layer& layer, Workspace& workspace) {
   }
   return with_context(fmt::format("cannot read the layer {}", digest), [&] {
     const fs::path blob = layer.file();
-    const std::string bytes = workspace.processors().run(layer.blob.size, [&] { return scan(blob); });
+    const std::string bytes =
+        workspace.processors().run(layer.blob.size, [&] { return scan(blob); });
     write_file(workspace.cache().record_path(key), bytes);
     return LayerContents::parse(bytes);
   });

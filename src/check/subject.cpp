@@ -16,7 +16,7 @@ std::map<int, const Binary*> find_cudas(const ImageView& image) {
   for (const char* pattern : {"libcudart.so.*", "libcublas.so.*"}) {
     for (const Binary* library : image.libraries(pattern)) {
       const auto major = parse_number(split(library->name() + ".x", ".")[2]);
-      if (major && *major < 100) majors.emplace(*major, library);
+      if (major && *major < 100 && !library->is_bundled()) majors.emplace(*major, library);
     }
   }
   return majors;
@@ -39,10 +39,9 @@ bool is_module(const std::string& path) {
 std::optional<Role> role_of(const Binary& binary, bool is_command, bool is_of_os) {
   const Knowledge& known = Knowledge::get();
   const std::string path = "/" + binary.path;
-  if (matches(known.ignored, path)) return std::nullopt;
-  const bool is_bundled =
-      binary.package != nullptr && binary.package->is_python() && !binary.is_in_nvidia_wheel();
-  if (matches(known.essential, path) || (known.is_cuda_library(binary.name()) && !is_bundled)) {
+  if (binary.is_bundled() || matches(known.ignored, path)) return std::nullopt;
+  if (matches(known.essential, path) ||
+      (known.is_cuda_library(binary.name()) && !binary.is_in_other_wheel())) {
     return Role::essential;
   }
   if (is_of_os) return is_command ? std::optional(Role::optional) : std::nullopt;
@@ -90,6 +89,17 @@ Subject::Subject(std::span<const LayerContents> layers, Environment variables,
   std::erase_if(loads, [&](const Load& load) {
     return load.role != Role::essential && reached.contains(load.root);
   });
+  // A package with libraries and no extension loads them with ctypes.
+  std::set<const InstalledPackage*> with_modules;
+  for (const Load& load : loads) {
+    if (load.role == Role::module) with_modules.insert(load.root->package);
+  }
+  for (Load& load : loads) {
+    if (load.role == Role::optional && load.root->is_in_other_wheel() &&
+        !load.root->elf->is_program && !with_modules.contains(load.root->package)) {
+      load.role = Role::module;
+    }
+  }
 }
 
 int Subject::cuda_major() const {
@@ -104,8 +114,9 @@ const Entry* Subject::find_on_path(const std::string& name) const {
 }
 
 Version Subject::version_of(const Binary& library) {
-  const Strings found = match(library.is_in_nvidia_wheel() ? library.package->version : name_of(library.path),
-                              R"((?:.*\.so\.)?(\d{1,9}(?:\.\d{1,9}){2}).*)");
+  const Strings found =
+      match(library.is_in_nvidia_wheel() ? library.package->version : name_of(library.path),
+            R"((?:.*\.so\.)?(\d{1,9}(?:\.\d{1,9}){2}).*)");
   return found.empty() ? Version() : Version::leading(found[1]);
 }
 

@@ -32,8 +32,9 @@ void print_findings(const Findings& findings, std::ostream& out) {
     if (finding.severity == Severity::error) errors.insert(finding.id);
   }
   if (errors.empty()) return;
-  out << fmt::format("note: to accept the image as it is, put `verify: {{allow: [{}]}}` in its spec\n",
-                     join({errors.begin(), errors.end()}, ", "));
+  out << fmt::format(
+      "note: to accept the image as it is, put `verify: {{allow: [{}]}}` in its spec\n",
+      join({errors.begin(), errors.end()}, ", "));
 }
 
 nlohmann::json findings_to_json(const Findings& findings) {

@@ -5,7 +5,8 @@
 namespace cudaimg {
 namespace {
 
-/// The most that is kept of one file on a guess. As much again is allowed for the tables themselves.
+/// The most that is kept of one file on a guess. As much again is allowed for the tables
+/// themselves.
 constexpr uint64_t kMostGuessed = 256 << 20;
 constexpr uint64_t kLeastReach = 8 << 20;
 /// More than any real file needs, for its dynamic section or for a table of versions.
@@ -173,10 +174,11 @@ void ElfScanner::read_tables(ElfFacts& facts) const {
   if (const auto offset = table(DT_VERNEED)) {
     each_record(kept(*offset), &Elf64_Verneed::vn_next, [&](const auto& library, Bytes rest) {
       Strings& versions = read.needed_versions[name(library.vn_file)];
-      each_record(from(rest, library.vn_aux), &Elf64_Vernaux::vna_next, [&](const auto& aux, Bytes) {
-        std::string version = name(aux.vna_name);
-        if ((aux.vna_flags & VER_FLG_WEAK) == 0) versions.push_back(std::move(version));
-      });
+      each_record(from(rest, library.vn_aux), &Elf64_Vernaux::vna_next,
+                  [&](const auto& aux, Bytes) {
+                    std::string version = name(aux.vna_name);
+                    if ((aux.vna_flags & VER_FLG_WEAK) == 0) versions.push_back(std::move(version));
+                  });
     });
   }
   if (const auto offset = table(DT_VERDEF)) {
