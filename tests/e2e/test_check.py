@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 
 import pytest
 from harness import REPOSITORY, Project, flip_a_byte
-from layers import SITE, HardLink, Link, elf, installed, libraries, stack, tar_of
+from native import SITE, HardLink, Link, elf, installed, libraries, stack, tar_of
 
 LIB = "usr/lib/x86_64-linux-gnu"
 MODULE = "demo/_core.abi3.so"
-CUDNN_PARTS = "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled".split()
+CUDNN_PARTS = [
+    "graph",
+    "ops",
+    "cnn",
+    "adv",
+    "heuristic",
+    "engines_precompiled",
+    "engines_runtime_compiled",
+]
 
 
 @dataclass

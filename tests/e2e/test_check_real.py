@@ -1,4 +1,4 @@
-"""`check` on images from the real archives: about 12 GB of downloads."""
+"""`check` on images from the real archives: many gigabytes of downloads."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from harness import SITE_PACKAGES, Project
-from layers import stack
+from native import stack
 
 DEBIAN = "base: debian:12\n"
 TORCH = DEBIAN + "cuda: 13.0\ncudnn: 9\npip: [torch]\n"
@@ -80,7 +80,7 @@ def test_wheels_as_pip_leaves_them_give_no_noise(spec, directory):
     project = build(directory, spec)
     with tarfile.open(project.image.layers[0]) as os_layer:
         cache = os_layer.extractfile("etc/ld.so.cache").read()
-    undone = {"etc/ld.so.cache": cache, "usr/local/.wh.cuda": ""}
+    undone = {"etc/ld.so.cache": cache, "usr/local/.wh.cuda": "", "opt/.wh.cudaimg": ""}
     assert findings_of(project, undone, options=["--allow=no-c-compiler"]) == []
 
 
@@ -96,5 +96,5 @@ def test_torchs_gpu_code_is_what_cuobjdump_lists(directory):
     path, targets = re.match(
         r"`torch` \((.*?)\) .* on sm_70, only (.*?);", finding["message"]
     ).groups()
-    listing = project.shell(f"/{SITE_PACKAGES}/triton/backends/nvidia/bin/cuobjdump -lelf {path}")
-    assert set(targets.split(", ")) == set(re.findall(r"\.(sm_\w+)\.cubin", listing))
+    listing = project.shell(f"/{SITE_PACKAGES}/triton/backends/nvidia/bin/cuobjdump {path}")
+    assert set(targets.split(", ")) == set(re.findall(r"arch = (sm_\w+)", listing))
