@@ -25,7 +25,8 @@ Findings check_image(std::span<const LayerContents> layers, const RunConfig& run
   std::erase_if(findings, [&](const Finding& finding) {
     return std::ranges::count(options.allow, finding.id) > 0;
   });
-  std::ranges::stable_sort(findings, {}, &Finding::severity);
+  std::ranges::stable_sort(
+      findings, {}, [](const Finding& finding) { return std::tie(finding.severity, finding.id); });
   return findings;
 }
 

@@ -23,7 +23,7 @@ std::string serialize_findings(const Findings& findings) {
   for (const Finding& finding : findings) {
     bytes += finding.severity == Severity::error ? 'E' : 'W';
     for (const std::string* text : {&finding.id, &finding.message, &finding.remedy}) {
-      bytes.append(text->c_str()).push_back('\0');
+      bytes.append(cut(*text, '\0').first).push_back('\0');
     }
   }
   return bytes;

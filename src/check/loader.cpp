@@ -9,11 +9,12 @@ namespace {
 
 /// The absolute directories of a search path.
 Strings expand(std::string_view search_path, const std::string& origin) {
+  const std::string home = "/" + origin;
   Strings directories;
   for (const std::string& item : split(search_path, ":;")) {
-    std::string directory =
-        replace_all(replace_all(item, "${ORIGIN}", "$ORIGIN"), "${LIB}", "$LIB");
-    directory = replace_all(directory, "$ORIGIN", "/" + origin);
+    std::string directory = replace_all(item, "${LIB}", "$LIB");
+    for (const char* word : {"${ORIGIN}", "$ORIGIN"})
+      directory = replace_all(directory, word, home);
     if (!directory.starts_with('/')) continue;
     directories.push_back(replace_all(directory, "$LIB", "lib/x86_64-linux-gnu"));
     if (directories.back() != directory) {
@@ -181,12 +182,13 @@ std::vector<Link> Loader::load(const Binary& root) const {
           link.to = by_name[name] = found.binary;
           if (link.to != nullptr) add(std::move(found), from.rpath);
         }
-        if (link.to != nullptr || !matches(Knowledge::get().driver_libraries, name)) {
-          links.push_back(std::move(link));
-        }
+        links.push_back(std::move(link));
       }
     }
   }
+  std::erase_if(links, [](const Link& link) {
+    return link.to == nullptr && matches(Knowledge::get().driver_libraries, link.name);
+  });
   return links;
 }
 

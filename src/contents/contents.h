@@ -38,7 +38,7 @@ struct ElfFacts {
 /// What is known of a layer without its bytes.
 struct LayerContents {
   /// Raise it with any change to what is gathered or to how it is stored.
-  static constexpr uint32_t kRevision = 1;
+  static constexpr uint32_t kRevision = 2;
 
   /// In the layer's order, whiteouts included, without times and extended attributes.
   std::vector<Entry> entries;

@@ -11,7 +11,7 @@ constexpr uint64_t kMostGuessed = 256 << 20;
 constexpr uint64_t kLeastReach = 8 << 20;
 /// More than any real file needs, for its dynamic section or for a table of versions.
 constexpr uint64_t kSmallTable = 64 << 10;
-constexpr size_t kLongestName = 16 << 10;
+/// Bazel writes search paths of tens of kilobytes.
 constexpr size_t kMostNameBytes = 1 << 20;
 
 /// How far from the start of a segment the tables may end. They take a sixth of TensorFlow's
@@ -157,7 +157,7 @@ void ElfScanner::read_tables(ElfFacts& facts) const {
   const Bytes names = kept(table(DT_STRTAB).value_or(size_));
   size_t total = 0;
   const auto name = [&](uint64_t offset) {
-    const Bytes rest = from(names, offset).substr(0, kLongestName);
+    const Bytes rest = from(names, offset).substr(0, kMostNameBytes);
     const size_t end = rest.find('\0');
     if (end == Bytes::npos || (total += end + 1) > kMostNameBytes) throw Error("a name has no end");
     return std::string(rest.substr(0, end));

@@ -10,15 +10,8 @@ from native import SITE, HardLink, Link, elf, installed, libraries, stack, tar_o
 
 LIB = "usr/lib/x86_64-linux-gnu"
 MODULE = "demo/_core.abi3.so"
-CUDNN_PARTS = [
-    "graph",
-    "ops",
-    "cnn",
-    "adv",
-    "heuristic",
-    "engines_precompiled",
-    "engines_runtime_compiled",
-]
+CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "heuristic"]
+CUDNN_PARTS += ["engines_precompiled", "engines_runtime_compiled"]
 
 
 @dataclass
@@ -333,7 +326,8 @@ NEEDS_STDCXX = {"needs": ("libstdc++.so.6@GLIBCXX_3.4.30",)}
 # Whether the program starts, the layers, and LD_LIBRARY_PATH.
 LOADS = {
     "RPATH is inherited": (True, [app(**NEEDS_A, rpath="/opt/x") | A_NEEDS_B], ""),
-    "RUNPATH is not": (False, [app(**NEEDS_A, runpath="/opt/x") | A_NEEDS_B], ""),
+    "a long RPATH is read": (False, [app(**NEEDS_A, rpath="/none:" * 5000 + "/")], ""),
+    "RUNPATH is not inherited": (False, [app(**NEEDS_A, runpath="/opt/x") | A_NEEDS_B], ""),
     "a loaded library is reused": (
         True,
         [app(needs=("liba.so", "libb.so"), runpath="${ORIGIN}/../../../opt/x") | A_NEEDS_B],

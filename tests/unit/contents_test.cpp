@@ -152,12 +152,12 @@ TEST_CASE("only x86-64 programs and libraries are binaries") {
 }
 
 TEST_CASE("the files that checks need are kept, and abridged") {
-  const struct {
+  struct Row {
     std::string path;
     std::string content;
     std::optional<std::string> kept;
-  } rows[] = {
-      // NOLINT(modernize-avoid-c-arrays)
+  };
+  const std::vector<Row> rows = {
       {"etc/passwd", "root:x:0:0", "root:x:0:0"},
       {"etc/ld.so.conf.d/a.conf", "/opt", "/opt"},
       {"etc/shadow", "secret", std::nullopt},
