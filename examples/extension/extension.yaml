@@ -4,5 +4,6 @@ cuda: 13.0
 gpus: [A100, H100]
 pip: [torch, numpy, ./ops]
 verify:
+  allow: [no-c-compiler]  # It does not use torch.compile.
   run:
     - python -c 'import torch, ops; assert ops.twice(torch.ones(9, device="cuda")).sum() == 18'

@@ -94,7 +94,7 @@ def main() -> None:
     if action == "build":
         answer = build(load_backend(system), output)
     else:
-        answer = inspect(system, installed, output)
+        answer = {"has_kernels": any(Path().rglob("*.cu")), **inspect(system, installed, output)}
     (output / "answer").write_text(json.dumps(answer))
 
 

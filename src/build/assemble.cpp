@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "build/check_node.h"
 #include "build/compiled_layers.h"
 #include "build/copy_layers.h"
 #include "build/environment_layer.h"
@@ -10,7 +11,6 @@
 #include "build/source_layers.h"
 #include "build/step_layers.h"
 #include "build/user_layer.h"
-#include "build/wheel_layers.h"
 #include "cuda/compatibility.h"
 
 namespace cudaimg {
@@ -23,28 +23,23 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
   LayerGraph graph(options.compression, workspace.cache(), &exchange);
   const BuildContext context(spec, lock, options, graph, workspace);
   Underlay underlay(context);
-  LayerGraph::Nodes wheels = add_environment(context, lock.wheels, spec.cuda.nvcc,
-                                             LayerGraph::Role::image, underlay, graph);
+  add_environment(context, lock.wheels, spec.cuda.nvcc, LayerGraph::Role::image, underlay, graph);
   const auto sources = add_source_layers(context, underlay, graph);
-  for (const auto& [name, node] : sources) wheels.push_back(node);
-  const LayerGraph::Node environment = graph.add("findings", keys_of(wheels), [&] {
-    return facts_only(
-        workspace.cache().blobs().add(format_warnings(find_collisions(installed_files(wheels)))),
-        workspace.cache());
-  });
   add_kept_layer(context, sources, underlay, graph);
   add_copy_layers(context, underlay, graph);
   add_step_layers(context, underlay, graph);
   add_user_layer(context, underlay, graph);
+  const RunConfig config = make_run_config(context);
+  const LayerGraph::Node findings = add_check(context, config, underlay, graph);
   add_final_layer(context, graph);
   const LayerGraph::Nodes nodes = graph.run(context.base.inherited().layers);
 
   Image image = context.base.inherited();
-  image.run = make_run_config(context);
+  image.run = config;
   AssembledImage result{.stored = {},
                         .built = {},
                         .reused_layers = image.layers.size(),
-                        .warnings = parse_warnings(environment.result.get().read_facts())};
+                        .warnings = parse_findings(findings.result.get().read_facts())};
   for (const LayerGraph::Node& node : nodes) {
     const BuiltLayer& built = result.built.emplace(node.key, node.result.get()).first->second;
     if (built.is_empty()) continue;
@@ -52,9 +47,10 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
     if (built.reused) ++result.reused_layers;
     if (lock.layers.contains(node.key) && lock.layers.at(node.key).diff_id != built.layer.diff_id) {
       result.warnings.push_back(
-          {"layer-differs",
+          {"layer-differs", Severity::warning,
            fmt::format("the layer `{}` holds other files than when the lock recorded it",
-                       built.layer.name)});
+                       built.layer.name),
+           "see what is reproducible in docs/lock.md"});
     }
   }
   result.stored = serialize(std::move(image));

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "build/findings.h"
 #include "build/graph.h"
 #include "build/options.h"
+#include "check/finding.h"
 #include "lock/lock.h"
 #include "spec/spec.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
+
+using Warning = Finding;
 
 struct AssembledImage {
   StoredImage stored;

@@ -2,6 +2,7 @@
 
 #include "build/conda_layers.h"
 #include "build/placed_layer.h"
+#include "check/read_contents.h"
 #include "debian/os_layer.h"
 #include "lock/request.h"
 #include "oci/layer_writer.h"
@@ -45,11 +46,15 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
     return workspace_.processors().run(
         Slots::kUrgent, [&] { return UnpackedLayers::cached(workspace_.cache(), all); });
   });
-  tree_ = std::async(std::launch::deferred, [this] {
-    FileTree tree;
-    for (const Layer& layer : layers()) add_to_tree(layer, tree);
-    return tree;
-  });
+  LayerGraph::Nodes described;
+  for (const Layer& layer : inherited_.layers) {
+    described.push_back(graph.add("base contents", {layer.blob.digest.str()}, [layer, &workspace] {
+      return facts_only(workspace.cache().blobs().add(read_contents(layer, workspace).serialize()),
+                        workspace.cache());
+    }));
+  }
+  described.insert(described.end(), nodes_.begin(), nodes_.end());
+  contents_ = std::async(std::launch::deferred, [described] { return contents_of(described); });
 }
 
 std::vector<Layer> BaseSystem::layers() const {
@@ -64,12 +69,17 @@ Layer BaseSystem::layer_of(const GeneratedFiles& files) const {
   return layer.finish();
 }
 
-void add_to_tree(const Layer& layer, FileTree& tree) {
-  std::vector<Entry> entries;
-  read_layer(layer, [&](ArchiveReader& tar) {
-    while (auto entry = tar.next()) entries.push_back(*entry);
+FileTree tree_of(const std::vector<LayerContents>& layers) {
+  FileTree tree;
+  for (const LayerContents& layer : layers) tree.add_layer(layer.entries);
+  return tree;
+}
+
+std::string kept_file(const std::vector<LayerContents>& layers, const std::string& path) {
+  const auto top = std::find_if(layers.rbegin(), layers.rend(), [&](const LayerContents& layer) {
+    return layer.files.contains(path);
   });
-  tree.add_layer(entries);
+  return top == layers.rend() ? "" : top->files.at(path);
 }
 
 }  // namespace cudaimg

@@ -10,6 +10,10 @@
 
 namespace cudaimg {
 
+FileTree tree_of(const std::vector<LayerContents>& layers);
+/// The topmost copy of one of the files that a layer's contents keep; empty if there is none.
+std::string kept_file(const std::vector<LayerContents>& layers, const std::string& path);
+
 /// What the image is built on: a Debian layer in the graph, or an existing image with any packages
 /// that are added to it, and the conda packages. Threads can share it.
 class BaseSystem {
@@ -26,7 +30,9 @@ class BaseSystem {
   std::vector<Layer> layers() const;
   /// The files, for reading.
   Root root() const { return unpacked_.get().root(); }
-  const FileTree& tree() const { return tree_.get(); }
+  /// These need no layer's bytes where its facts are known.
+  const std::vector<LayerContents>& contents() const { return contents_.get(); }
+  FileTree tree() const { return tree_of(contents()); }
 
   /// A layer that adds `files`, as a PlacedLayer.
   Layer layer_of(const GeneratedFiles& files) const;
@@ -39,10 +45,7 @@ class BaseSystem {
   std::string identity_;
   std::string python_identity_;
   std::shared_future<UnpackedLayers> unpacked_;
-  std::shared_future<FileTree> tree_;
+  std::shared_future<std::vector<LayerContents>> contents_;
 };
-
-/// Applies a layer to `tree`.
-void add_to_tree(const Layer& layer, FileTree& tree);
 
 }  // namespace cudaimg

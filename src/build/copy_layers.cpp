@@ -45,12 +45,9 @@ bool is_directory_copy(const FileCopy& request) {
 /// As in a Dockerfile, a number alone is the group too.
 Owner find_owner(const Located<std::string>& owner, const Underlay& below) {
   const auto [user, group] = cut(owner.value, ':');
-  const bool numbers = parse_number(user) && (group.empty() || parse_number(group));
-  const auto [passwd, groups] =
-      numbers ? std::pair<std::string, std::string>("\n", "\n") : below.accounts();
   try {
-    return find_account(numbers && group.empty() ? fmt::format("{0}:{0}", user) : owner.value,
-                        passwd, groups)
+    return below
+        .find(parse_number(user) && group.empty() ? fmt::format("{0}:{0}", user) : owner.value)
         .owner;
   } catch (const InvalidInput& error) {
     throw LocatedError(owner.where, error.what(),

@@ -30,8 +30,8 @@ BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvi
     add_venv(*context.lock.python,
              context.spec.debian() == nullptr || context.lock.python_from_conda(), files);
   if (context.cuda && context.cuda->from_wheels()) {
-    add_cuda_home(*context.cuda, installed_files(nvidia),
-                  LoaderCache(read_or_empty(context.base.root(), LoaderCache::kPath)), files);
+    add_cuda_home(*context.cuda, tree_of(contents_of(nvidia)),
+                  LoaderCache(kept_file(context.base.contents(), LoaderCache::kPath)), files);
   }
   // nvcc and the build tools take the first compiler on PATH.
   for (const auto& [name, program] :
@@ -57,9 +57,8 @@ LayerGraph::Node add_nvcc_layer(const BuildContext& context, LayerGraph::Role ro
 
 }  // namespace
 
-LayerGraph::Nodes add_environment(const BuildContext& context, const WheelPins& wheels,
-                                  bool compilers, LayerGraph::Role role, Underlay& underlay,
-                                  LayerGraph& graph) {
+void add_environment(const BuildContext& context, const WheelPins& wheels, bool compilers,
+                     LayerGraph::Role role, Underlay& underlay, LayerGraph& graph) {
   const WheelLayers layers = add_wheel_layers(context, wheels, role, graph);
   underlay.add(layers.all, {"/" + kVenv});
 
@@ -75,7 +74,6 @@ LayerGraph::Nodes add_environment(const BuildContext& context, const WheelPins& 
   underlay.add(graph.add("environment", inputs, make, role), {"/" + kVenv, "/" + kCudaHome});
   if (compilers && !context.lock.nvcc.empty())
     underlay.add(add_nvcc_layer(context, role, graph), {"/" + kCudaHome});
-  return layers.all;
 }
 
 }  // namespace cudaimg

@@ -13,7 +13,7 @@ namespace cudaimg {
 namespace {
 
 /// Raise this with any change to the program that changes a layer's bytes or facts.
-constexpr const char* kLayerRevision = "layer 2";
+const std::string kLayerRevision = fmt::format("layer 3, contents {}", LayerContents::kRevision);
 
 }  // namespace
 
@@ -107,6 +107,15 @@ std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes) {
       layers.push_back(built.layer);
   }
   return layers;
+}
+
+std::vector<LayerContents> contents_of(const LayerGraph::Nodes& nodes) {
+  std::vector<LayerContents> contents(nodes.size());
+  parallel_for(nodes.size(), nodes.size(), [&](size_t i) {
+    if (const std::string facts = nodes[i].result.get().read_facts(); !facts.empty())
+      contents[i] = LayerContents::parse(facts);
+  });
+  return contents;
 }
 
 Strings keys_of(const LayerGraph::Nodes& nodes) {

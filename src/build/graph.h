@@ -3,6 +3,7 @@
 #include <future>
 
 #include "archive/compressor.h"
+#include "contents/contents.h"
 #include "oci/image.h"
 #include "store/cache.h"
 #include "store/layer_record.h"
@@ -11,8 +12,9 @@ namespace cudaimg {
 
 struct BuiltLayer {
   Layer layer;
-  /// What later layers need to know about this one. It is kept wherever the layer is.
-  Blob facts = Blob::of({});
+  /// What later layers need to know about this one, which is its contents unless it is empty. It is
+  /// kept wherever the layer is.
+  Blob facts = layer.contents;
   bool reused = false;
 
   fs::path facts_file() const { return layer.source.file(facts); }
@@ -91,6 +93,8 @@ class LayerGraph {
 /// The nodes' layers that are not empty, obtained in parallel.
 std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes);
 Strings keys_of(const LayerGraph::Nodes& nodes);
+/// Their facts, which must be LayerContents, obtained in parallel.
+std::vector<LayerContents> contents_of(const LayerGraph::Nodes& nodes);
 /// A layer's name, with the start of a user's text as one short line of ASCII.
 std::string layer_name(std::string_view kind, std::string_view text);
 /// A result that is only facts.

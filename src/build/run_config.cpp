@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "check/check.h"
 #include "conda/package.h"
 #include "cuda/home.h"
 #include "python/venv.h"
@@ -61,6 +62,15 @@ RunConfig make_run_config(const BuildContext& context) {
   const Spec& spec = context.spec;
   RunConfig config = context.base.inherited().run;
   config.env = image_environment(context, spec.env);
+  Strings gpus;
+  for (const Located<Architecture>& gpu : spec.cuda.gpus) gpus.push_back(gpu.value.str());
+  for (const auto& [name, value] :
+       Annotations{{kGpusLabel, join(gpus, ",")},
+                   {kDriverLabel, spec.cuda.driver ? spec.cuda.driver->value.str() : ""},
+                   {kAllowLabel, join(spec.verify.allow, ",")}}) {
+    config.labels.erase(name);
+    if (!value.empty()) config.labels[name] = value;
+  }
   for (const auto& [name, value] : spec.labels) config.labels[name] = value;
 
   if (spec.user) config.user = spec.user->value;

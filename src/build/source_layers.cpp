@@ -120,7 +120,7 @@ Inspection inspect_source(const BuildContext& context, const SourcePin& pin, Lay
   const nlohmann::json answer = call_backend(
       "inspect", pin, workshop, *workshop.open(files_of(pin, location_of(pin, context), context)));
   if (answer.contains("needs")) return {std::nullopt, answer.at("needs"), answer.at("compiled")};
-  return {metadata_in(answer)};
+  return {.metadata = metadata_in(answer), .has_kernels = answer.at("has_kernels")};
 }
 
 std::map<std::string, LayerGraph::Node> add_source_layers(const BuildContext& context,

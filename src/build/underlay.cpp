@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "oci/stack.h"
-
 namespace cudaimg {
 namespace {
 
@@ -54,15 +52,19 @@ std::vector<Layer> Underlay::layers() const {
   return all;
 }
 
-PlacedLayer Underlay::new_layer(size_t threads) const {
-  FileTree tree = context_.base.tree();
-  for (const Layer& layer : layers_of(nodes())) add_to_tree(layer, tree);
-  return {std::move(tree), context_.workspace.cache(), context_.options.compression, threads};
+std::vector<LayerContents> Underlay::contents() const {
+  std::vector<LayerContents> all = context_.base.contents();
+  std::ranges::move(contents_of(nodes()), std::back_inserter(all));
+  return all;
 }
 
-std::pair<std::string, std::string> Underlay::accounts() const {
-  const LayerStack stack(near({"/etc/passwd", "/etc/group"}).layers(), false, context_.workspace);
-  return {stack.read("etc/passwd"), stack.read("etc/group")};
+PlacedLayer Underlay::new_layer(size_t threads) const {
+  return {tree_of(contents()), context_.workspace.cache(), context_.options.compression, threads};
+}
+
+Account Underlay::find(const std::string& user) const {
+  const std::vector<LayerContents> all = contents();
+  return find_account(user, kept_file(all, "etc/passwd"), kept_file(all, "etc/group"));
 }
 
 }  // namespace cudaimg

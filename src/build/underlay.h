@@ -2,6 +2,7 @@
 
 #include "build/context.h"
 #include "build/placed_layer.h"
+#include "rootfs/system.h"
 
 namespace cudaimg {
 
@@ -25,8 +26,9 @@ class Underlay {
   /// These wait for the layers.
   std::vector<Layer> layers() const;
   PlacedLayer new_layer(size_t threads = 1) const;
-  /// /etc/passwd and /etc/group.
-  std::pair<std::string, std::string> accounts() const;
+  std::vector<LayerContents> contents() const;
+  /// As find_account.
+  Account find(const std::string& user) const;
 
  private:
   struct Part {

@@ -11,10 +11,10 @@ namespace {
 
 Layer build_layer(const BuildContext& context, const Underlay& below) {
   const auto& user = context.spec.user;
-  const auto [passwd, group] = below.accounts();
+
   Account account;
   try {
-    account = find_account(user ? user->value : context.base.inherited().run.user, passwd, group);
+    account = below.find(user ? user->value : context.base.inherited().run.user);
   } catch (const InvalidInput& error) {
     throw LocatedError(user ? user->where : context.spec.base.where, error.what(), error.hint);
   }
@@ -25,8 +25,9 @@ Layer build_layer(const BuildContext& context, const Underlay& below) {
   if (user && account.name.empty()) {
     const std::string name = fmt::format("user{}", account.owner.uid);
     files.file(layer.tree().resolve("etc/passwd"),
-               fmt::format("{0}\n{1}:*:{2}:{3}::/home/{1}:/bin/sh\n", trim(passwd), name,
-                           account.owner.uid, account.owner.gid));
+               fmt::format("{0}\n{1}:*:{2}:{3}::/home/{1}:/bin/sh\n",
+                           trim(kept_file(below.contents(), "etc/passwd")), name, account.owner.uid,
+                           account.owner.gid));
     files.directory("home/" + name, account.owner);
   }
   // Some runtimes refuse a working directory that does not exist. One that the base lacks belongs

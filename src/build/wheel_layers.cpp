@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <deque>
-#include <sstream>
 
 #include "base/embedded.h"
 #include "build/grouping.h"
@@ -43,16 +42,10 @@ BuiltLayer build_layer(const PackageGroup& group, const WheelVersions& versions,
   return workspace.processors().run(size, [&] {
     LayerWriter layer(workspace.cache().blobs(), context.options.compression,
                       group.files ? 1 : workspace.processors().count());
-    std::string facts;
-    for (size_t i = 0; group.files && i < count; ++i) {
-      const auto installed = with_context(failure(i), [&] { return wheels[i].install(layer); });
-      for (const InstalledFile& file : installed) {
-        facts += fmt::format("{} {} {} {}{}", file.package, file.checksum.size, file.checksum.crc,
-                             file.path, '\0');
-      }
-    }
+    for (size_t i = 0; group.files && i < count; ++i)
+      with_context(failure(i), [&] { wheels[i].install(layer); });
     for (const Bytecode& bytecode : bytecodes) bytecode.install(layer);
-    return BuiltLayer{layer.finish(), workspace.cache().blobs().add(facts)};
+    return BuiltLayer{layer.finish()};
   });
 }
 
@@ -102,19 +95,6 @@ LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const Packag
         group, {{group.name, version}},
         [&](const std::string&) { return wheel.result.get().facts_file(); }, context);
   });
-}
-
-std::vector<InstalledFile> installed_files(const std::vector<LayerGraph::Node>& wheel_layers) {
-  std::vector<InstalledFile> files;
-  for (const LayerGraph::Node& node : wheel_layers) {
-    std::istringstream facts(node.result.get().read_facts());
-    InstalledFile file;
-    while (facts >> file.package >> file.checksum.size >> file.checksum.crc &&
-           std::getline(facts.ignore(), file.path, '\0')) {
-      files.push_back(file);
-    }
-  }
-  return files;
 }
 
 }  // namespace cudaimg

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "build/context.h"
-#include "python/wheel.h"
 
 namespace cudaimg {
 
@@ -17,8 +16,5 @@ WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
 /// The layer of a package whose wheel is the facts of `wheel`.
 LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const PackageMetadata& package,
                                        const LayerGraph::Node& wheel, LayerGraph& graph);
-
-/// The files that these layers install, lowest layer first. Waits for them.
-std::vector<InstalledFile> installed_files(const LayerGraph::Nodes& wheel_layers);
 
 }  // namespace cudaimg

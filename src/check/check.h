@@ -24,6 +24,9 @@ struct CheckOptions {
   Strings allow = {};
   /// The packages that were built from sources with .cu files in them.
   Strings built_from_cuda = {};
+
+  /// Throws InvalidInput for a value that is not known.
+  static CheckOptions from_labels(std::map<std::string, std::string> labels);
 };
 
 /// What is wrong with an image, errors first. `layers` is lowest first. Of `run`, the environment,

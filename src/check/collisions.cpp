@@ -26,6 +26,19 @@ void check_collisions(const Subject& subject, Findings& findings) {
       }
     }
   }
+  std::map<std::string_view, std::string> in_the_way;
+  for (const auto& [path, claim] : claims) {
+    for (size_t end = path.find('/'); end != Bytes::npos; end = path.find('/', end + 1)) {
+      if (const auto file = claims.find(path.substr(0, end)); file != claims.end()) {
+        in_the_way[file->first] =
+            fmt::format("/{} is a file in `{}` and a directory in `{}`", file->first,
+                        file->second.package->name, claim.package->name);
+      }
+    }
+  }
+  for (const auto& [path, message] : in_the_way)
+    findings.push_back(
+        {"file-collision", Severity::error, message, "keep one of the two packages"});
   const Strings& interchangeable = Knowledge::get().interchangeable;
   for (const auto& [names, paths] : collisions) {
     const auto& [one, other] = names;

@@ -14,6 +14,11 @@ const Strings& finding_ids() {
   return ids;
 }
 
+void check_finding_id(const std::string& id) {
+  if (std::ranges::count(finding_ids(), id) == 0)
+    throw InvalidInput("`" + id + "` is not a finding's id", suggest(id, finding_ids()));
+}
+
 bool has_error(const Findings& findings) {
   return std::ranges::count(findings, Severity::error, &Finding::severity) > 0;
 }

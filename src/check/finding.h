@@ -22,6 +22,9 @@ using Findings = std::vector<Finding>;
 /// Every id that can be allowed.
 const Strings& finding_ids();
 
+/// Throws InvalidInput, with the nearest id, unless it is one of those.
+void check_finding_id(const std::string& id);
+
 bool has_error(const Findings& findings);
 
 /// As kept in the cache. Parsing throws Error if the bytes are damaged.

@@ -2,31 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "archive/reader.h"
-#include "archive/tar.h"
 #include "contents/scanner.h"
+#include "oci/unpack.h"
 
 namespace cudaimg {
 namespace {
 
-std::string scan(const fs::path& blob) {
+std::string scan(const Layer& layer) {
   LayerScanner scanner;
-  ArchiveReader plain(blob, ArchiveReader::Format::bare);
-  // Container runtimes accept a layer that stops after the last byte of its last file.
-  const std::string padding = std::string(tar_end()).append(tar_end());
-  const ArchiveReader::Source rest = memory_source(padding);
-  if (!plain.next()) return scanner.finish();
-  ArchiveReader tar(
-      [&] {
-        const Bytes bytes = plain.read();
-        return bytes.empty() ? rest() : bytes;
-      },
-      ArchiveReader::Format::tar);
-  while (const auto entry = tar.next()) {
-    throw_if_cancelled();
-    scanner.begin(*entry);
-    tar.stream([&](Bytes bytes) { scanner.write(bytes); });
-  }
+  read_layer(layer, [&](ArchiveReader& tar) {
+    while (const auto entry = tar.next()) {
+      throw_if_cancelled();
+      scanner.begin(*entry);
+      tar.stream([&](Bytes bytes) { scanner.write(bytes); });
+    }
+  });
   return scanner.finish();
 }
 
@@ -42,9 +32,9 @@ LayerContents read_contents(const Layer& layer, Workspace& workspace) {
     // A damaged record is made again.
   }
   return with_context(fmt::format("cannot read the layer {}", digest), [&] {
-    const fs::path blob = layer.file();
+    layer.file();  // A download needs no processor.
     const std::string bytes =
-        workspace.processors().run(layer.blob.size, [&] { return scan(blob); });
+        workspace.processors().run(layer.blob.size, [&] { return scan(layer); });
     write_file(workspace.cache().record_path(key), bytes);
     return LayerContents::parse(bytes);
   });

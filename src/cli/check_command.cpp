@@ -1,11 +1,9 @@
-#include <fmt/core.h>
 
 #include "check/check.h"
 #include "check/read_contents.h"
 #include "cli/commands.h"
 #include "cli/findings_output.h"
 #include "cli/output.h"
-#include "cuda/catalogue.h"
 #include "transport/transport.h"
 
 namespace cudaimg {
@@ -13,27 +11,11 @@ namespace {
 
 /// Each option replaces the image's label of the same meaning, except --allow, which adds to it.
 CheckOptions options_for(const Arguments& arguments, Annotations labels) {
-  const CudaCatalogue& catalogue = CudaCatalogue::get();
-  CheckOptions options{.allow = split(labels[kAllowLabel], ", ")};
-  for (const std::string& name :
-       arguments.gpus.empty() ? split(labels[kGpusLabel], ",") : arguments.gpus) {
-    const auto gpu = catalogue.parse_gpu(trim(name));
-    if (!gpu) {
-      const std::string advice = did_you_mean(name, catalogue.gpu_names());
-      throw InvalidInput(fmt::format("`{}` is not a known GPU", name),
-                         advice.empty() ? "name one as sm_90, 9.0 or H100" : advice);
-    }
-    if (std::ranges::count(options.gpus, *gpu) == 0) options.gpus.push_back(*gpu);
-  }
-  const std::string& driver = arguments.driver.empty() ? labels[kDriverLabel] : arguments.driver;
-  options.driver = Version::parse(driver);
-  if (!options.driver && !driver.empty()) {
-    throw InvalidInput(fmt::format("`{}` is not a driver's version", driver), "name one as 550");
-  }
+  if (!arguments.gpus.empty()) labels[kGpusLabel] = join(arguments.gpus, ",");
+  if (!arguments.driver.empty()) labels[kDriverLabel] = arguments.driver;
+  CheckOptions options = CheckOptions::from_labels(labels);
   for (const std::string& id : arguments.allow) {
-    if (std::ranges::count(finding_ids(), id) == 0) {
-      throw InvalidInput(fmt::format("`{}` is not a finding's id", id), suggest(id, finding_ids()));
-    }
+    check_finding_id(id);
     options.allow.push_back(id);
   }
   return options;

@@ -6,13 +6,15 @@
 
 namespace cudaimg {
 
-void add_cuda_home(const LockedCuda& cuda, const std::vector<InstalledFile>& installed,
-                   LoaderCache loader, GeneratedFiles& files) {
+void add_cuda_home(const LockedCuda& cuda, const FileTree& installed, LoaderCache loader,
+                   GeneratedFiles& files) {
   const std::string wheels = kSitePackages + "/nvidia/";
   const std::string libraries = kCudaHome + "/lib64";
   std::map<std::string, std::string> unversioned;
-  for (const InstalledFile& file : installed) {
-    if (!file.path.starts_with(wheels) || file.path.ends_with(".py")) continue;
+  for (const auto& [path, file] : installed.entries()) {
+    if (file.type != EntryType::file || !file.path.starts_with(wheels) ||
+        file.path.ends_with(".py"))
+      continue;
     // nvidia/COMPONENT/DIRECTORY/REST
     const auto [directory, rest] =
         cut(cut(std::string_view(file.path).substr(wheels.size()), '/').second, '/');

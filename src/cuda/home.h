@@ -1,8 +1,8 @@
 #pragma once
 
+#include "archive/file_tree.h"
 #include "base/process.h"
 #include "cuda/wheels.h"
-#include "python/wheel.h"
 #include "rootfs/generated.h"
 #include "rootfs/loader_cache.h"
 
@@ -13,8 +13,8 @@ inline const std::string kCudaHome = "usr/local/cuda";
 inline const std::string kDriverHome = "usr/local/nvidia";
 
 /// Makes /usr/local/cuda a tree of links into NVIDIA's wheels, and tells the loader about it.
-void add_cuda_home(const LockedCuda& cuda, const std::vector<InstalledFile>& installed,
-                   LoaderCache loader, GeneratedFiles& files);
+void add_cuda_home(const LockedCuda& cuda, const FileTree& installed, LoaderCache loader,
+                   GeneratedFiles& files);
 
 /// The variables that CUDA tools and NVIDIA's container runtime read.
 Environment cuda_environment(const LockedCuda& cuda);

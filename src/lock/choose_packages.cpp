@@ -99,6 +99,7 @@ class PackageChooser {
                                : pin.metadata.name + " " + pin.metadata.version);
     for (int round = 0; round < kMostRounds; ++round) {
       const Inspection answer = inspector_(lock_, pin);
+      pin.has_kernels = answer.has_kernels;
       if (answer.metadata) {
         // An index names its release, which the package's own code may decorate.
         const PackageMetadata listed = std::exchange(pin.metadata, *answer.metadata);

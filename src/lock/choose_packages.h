@@ -12,6 +12,7 @@ struct Inspection {
   std::optional<PackageMetadata> metadata;
   Strings needs = {};
   bool compiled = false;
+  bool has_kernels = false;
 };
 /// Asks a source package, in a stage with what the unfinished lock has.
 using Inspector = std::function<Inspection(const Lock&, const SourcePin&)>;

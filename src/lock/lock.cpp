@@ -64,14 +64,14 @@ std::string format_sources(const SourcePins& sources) {
   std::string text;
   for (const auto& [name, pin] : sources) {
     const std::string table = "sources." + in_quotes(name);
-    text +=
-        fmt::format("\n[{}]\nversion = {}\nsource = {}\n{}compiled = {}\n{}{}{}{}", table,
-                    in_quotes(pin.metadata.version), in_quotes(pin.source),
-                    pin.blob ? blob_fields(*pin.blob) : "commit = " + in_quotes(pin.commit) + "\n",
-                    pin.compiled, format_list("dependencies", pin.metadata.dependencies),
-                    format_list("extras", pin.metadata.extras),
-                    format_list("build_requirements", pin.build_requirements),
-                    format_files(table + ".wheels", pin.build_wheels));
+    text += fmt::format(
+        "\n[{}]\nversion = {}\nsource = {}\n{}compiled = {}\nhas_kernels = {}\n{}{}{}{}", table,
+        in_quotes(pin.metadata.version), in_quotes(pin.source),
+        pin.blob ? blob_fields(*pin.blob) : "commit = " + in_quotes(pin.commit) + "\n",
+        pin.compiled, pin.has_kernels, format_list("dependencies", pin.metadata.dependencies),
+        format_list("extras", pin.metadata.extras),
+        format_list("build_requirements", pin.build_requirements),
+        format_files(table + ".wheels", pin.build_wheels));
   }
   return text;
 }
@@ -152,6 +152,7 @@ SourcePins read_sources(const toml::table& lock) {
                   .source = field<std::string>(node, "source"),
                   .commit = node.at_path("commit").value_or(""),
                   .compiled = field<bool>(node, "compiled"),
+                  .has_kernels = field<bool>(node, "has_kernels"),
                   .build_requirements = list_at(node, "build_requirements"),
                   .build_wheels = read_files(node, "wheels")};
     if (pin.commit.empty()) pin.blob = read_blob(node);

@@ -37,6 +37,8 @@ struct Layer {
   std::string name;
   std::string media_type;
   BlobSource source;
+  /// The serialized LayerContents, at `source` too. Only a LayerWriter sets it.
+  Blob contents = Blob::of({});
 
   fs::path file() const { return source.file(blob); }
   /// Whether it lists every parent directory under its real path, so it can be unpacked alone.

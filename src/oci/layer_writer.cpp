@@ -18,7 +18,17 @@ LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, si
       blob_(blobs),
       compressor_(Compressor::create(
           compression, [this](Bytes bytes) { blob_.write(bytes); },
-          [this](Bytes bytes) { diff_id_.update(bytes); }, threads)) {}
+          [this](Bytes bytes) {
+            diff_id_.update(bytes);
+            scanner_.write(bytes);
+          },
+          threads)) {}
+
+void LayerWriter::write_header(const Entry& entry) {
+  compressor_->write(tar_header(entry));
+  scanner_.begin(entry);
+  empty_ = false;
+}
 
 bool LayerWriter::begin(const Entry& entry) {
   if (const auto taken = written_.find(entry.path); taken != written_.end()) {
@@ -34,7 +44,7 @@ bool LayerWriter::begin(const Entry& entry) {
     begin({.path = parent, .type = EntryType::directory, .mode = 0755});
   }
   written_.emplace(entry.path, entry.type);
-  compressor_->write(tar_header(entry));
+  write_header(entry);
   return true;
 }
 
@@ -68,8 +78,7 @@ void LayerWriter::add_zipped(const std::string& path, uint32_t mode, const ZipRe
 }
 
 void LayerWriter::add_whiteout(const std::string& path) {
-  compressor_->write(
-      tar_file(fs::path(parent_of(path)) / (std::string(kWhiteout) + name_of(path)), {}));
+  write_header({.path = fs::path(parent_of(path)) / (std::string(kWhiteout) + name_of(path))});
 }
 
 Layer LayerWriter::finish() {
@@ -79,7 +88,8 @@ Layer LayerWriter::finish() {
           .diff_id = diff_id_.finish(),
           .name = {},
           .media_type = layer_type(compression_),
-          .source = BlobSource::in(blobs_)};
+          .source = BlobSource::in(blobs_),
+          .contents = empty_ ? Blob::of({}) : blobs_.add(scanner_.finish())};
 }
 
 }  // namespace cudaimg

@@ -5,6 +5,7 @@
 #include "archive/compressor.h"
 #include "archive/entry.h"
 #include "archive/zip.h"
+#include "contents/scanner.h"
 #include "oci/image.h"
 
 namespace cudaimg {
@@ -13,7 +14,8 @@ inline std::string layer_type(Compression compression) {
   return kTarLayerType + (compression == Compression::zstd ? "+zstd" : "+gzip");
 }
 
-/// Writes a layer straight into a blob directory, hashing it both ways in one pass.
+/// Writes a layer straight into a blob directory, hashing it both ways and noting its contents in
+/// one pass.
 ///
 /// Missing parents are written first, with mode 755 and owner root. A path is written once: the
 /// first entry for it wins.
@@ -35,6 +37,7 @@ class LayerWriter {
   [[nodiscard]] Layer finish();
 
  private:
+  void write_header(const Entry& entry);
   /// Writes the header, unless the path is taken.
   bool begin(const Entry& entry);
 
@@ -42,6 +45,8 @@ class LayerWriter {
   Compression compression_;
   BlobWriter blob_;
   Sha256 diff_id_;
+  LayerScanner scanner_;
+  bool empty_ = true;
   std::unique_ptr<Compressor> compressor_;
   std::unordered_map<std::string, EntryType> written_;
 };

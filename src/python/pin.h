@@ -40,6 +40,8 @@ struct SourcePin {
   std::string commit = {};
   /// Whether its stage has compilers.
   bool compiled = false;
+  /// Whether it has .cu files.
+  bool has_kernels = false;
   Strings build_requirements = {};
   WheelPins build_wheels = {};
 

@@ -24,15 +24,14 @@ std::string through_library_links(const std::string& path) {
 /// Writes one wheel's files, and keeps its RECORD.
 class Installer {
  public:
-  Installer(const std::string& package, const ZipReader& zip, Record shipped, LayerWriter& layer)
-      : package_(package), zip_(zip), shipped_(std::move(shipped)), layer_(layer) {}
+  Installer(const ZipReader& zip, Record shipped, LayerWriter& layer)
+      : zip_(zip), shipped_(std::move(shipped)), layer_(layer) {}
 
   void add_generated(const std::string& path, Bytes content, uint32_t mode) {
     if (record_.contains(recorded_name(path))) return;
     layer_.add_file(path, content, mode);
-    Checksum checksum;
-    checksum.update(content);
-    note(path, "sha256=" + Digest::of(content).base64url(), checksum);
+
+    note(path, "sha256=" + Digest::of(content).base64url(), content.size());
   }
 
   void add_member(const Wheel::Member& member) {
@@ -43,16 +42,13 @@ class Installer {
     }
     layer_.add_zipped(member.path, member.script || entry.executable ? 0755 : 0644, zip_, entry);
     const auto known = shipped_.hash_of(entry.name, entry.checksum.size);
-    note(member.path, known ? *known : compute_hash(entry), entry.checksum);
+    note(member.path, known ? *known : compute_hash(entry), entry.checksum.size);
   }
 
   /// RECORD lists itself without a hash.
   void reserve_record(const std::string& path) { record_.set(recorded_name(path), "", ""); }
 
-  std::vector<InstalledFile> finish(const std::string& record_path) {
-    layer_.add_file(record_path, record_.str());
-    return std::move(files_);
-  }
+  void finish(const std::string& record_path) { layer_.add_file(record_path, record_.str()); }
 
  private:
   static std::string recorded_name(const std::string& path) {
@@ -73,17 +69,14 @@ class Installer {
     return "sha256=" + hash.finish().base64url();
   }
 
-  void note(const std::string& path, const std::string& hash, const Checksum& checksum) {
-    record_.set(recorded_name(path), hash, std::to_string(checksum.size));
-    files_.push_back({package_, path, checksum});
+  void note(const std::string& path, const std::string& hash, uint64_t size) {
+    record_.set(recorded_name(path), hash, std::to_string(size));
   }
 
-  const std::string& package_;
   const ZipReader& zip_;
   Record shipped_;
   LayerWriter& layer_;
   Record record_;
-  std::vector<InstalledFile> files_;
 };
 
 }  // namespace
@@ -142,9 +135,9 @@ Wheel::Member Wheel::place(const ZipEntry& entry) const {
   throw Error(fmt::format("`{}` is in no directory that the wheel format defines", entry.name));
 }
 
-std::vector<InstalledFile> Wheel::install(LayerWriter& layer) const {
+void Wheel::install(LayerWriter& layer) const {
   const std::string dist_info = kSitePackages + "/" + dist_info_;
-  Installer installer(name_, zip_, Record(metadata("RECORD")), layer);
+  Installer installer(zip_, Record(metadata("RECORD")), layer);
   // What is generated goes first, and so replaces a member of the same name.
   installer.reserve_record(dist_info + "/RECORD");
   installer.add_generated(dist_info + "/INSTALLER", "cudaimg\n", 0644);
@@ -158,7 +151,7 @@ std::vector<InstalledFile> Wheel::install(LayerWriter& layer) const {
       std::throw_with_nested(Error(fmt::format("cannot copy `{}`", member.entry->name)));
     }
   }
-  return installer.finish(dist_info + "/RECORD");
+  installer.finish(dist_info + "/RECORD");
 }
 
 }  // namespace cudaimg

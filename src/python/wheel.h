@@ -5,13 +5,6 @@
 
 namespace cudaimg {
 
-/// A file that a package puts in the image.
-struct InstalledFile {
-  std::string package;
-  std::string path;
-  Checksum checksum;
-};
-
 /// A wheel, and where the wheel specification puts each of its files in /opt/venv.
 class Wheel {
  public:
@@ -31,7 +24,7 @@ class Wheel {
   const std::vector<Member>& members() const { return members_; }
 
   /// Adds the files, the entry points' launchers and a true RECORD to `layer`.
-  std::vector<InstalledFile> install(LayerWriter& layer) const;
+  void install(LayerWriter& layer) const;
 
  private:
   void find_dist_info();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check/finding.h"
 #include "cuda/catalogue.h"
 #include "cuda/compatibility.h"
 #include "spec/document.h"
@@ -114,7 +115,14 @@ VerifyRequest read_verify(const Value& value, const fs::path& directory) {
         item.matching(R"(\w+(\.\w+)*)", "a module's name", "write it as after `import`"));
   }
   request.run = fields.texts("run");
-  for (const Value& item : fields.list("allow")) request.allow.push_back(item.located_text());
+  for (const Value& item : fields.list("allow")) {
+    try {
+      check_finding_id(item.text());
+    } catch (const InvalidInput& error) {
+      item.fail(error.what(), error.hint);
+    }
+    request.allow.push_back(item.text());
+  }
   return request;
 }
 

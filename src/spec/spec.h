@@ -11,8 +11,8 @@ namespace cudaimg {
 struct VerifyRequest {
   std::vector<Located<fs::path>> kernels;  ///< Absolute.
   Strings imports;
-  Strings run;                              ///< Shell commands.
-  std::vector<Located<std::string>> allow;  ///< The ids of findings.
+  Strings run;    ///< Shell commands.
+  Strings allow;  ///< The ids of findings.
 };
 
 /// A checked spec. docs/spec.md describes the fields.

@@ -23,7 +23,7 @@ def test_the_readmes_example_builds(directory):
     assert spec.read_text() in (REPOSITORY / "README.md").read_text()
     project = copy_of(spec, directory)
     project.use_empty_cache()
-    assert project.build()["findings"] == []
+    assert [finding["id"] for finding in project.build()["findings"]] == ["optional-library"]
     output = project.shell(
         """python -c 'import ctypes, cupy, numpy
 print(ctypes.CDLL("libcudnn.so.9").cudnnGetVersion() // 10000, cupy.cuda.nvrtc.getVersion())'
