@@ -1,12 +1,17 @@
 #include "build/check_node.h"
 
+#include <algorithm>
+
 #include "base/embedded.h"
 #include "check/check.h"
 
 namespace cudaimg {
 
-LayerGraph::Node add_check(const BuildContext& context, const RunConfig& config,
-                           const Underlay& underlay, LayerGraph& graph) {
+LayerGraph::Node add_check(const BuildContext& context, RunConfig config, const Underlay& underlay,
+                           LayerGraph& graph) {
+  std::erase_if(config.env, [](const auto& variable) {
+    return std::ranges::count(kCheckedVariables, variable.first) == 0;
+  });
   CheckOptions options = CheckOptions::from_labels(config.labels);
   for (const auto& [name, pin] : context.lock.sources) {
     if (pin.has_kernels && context.cuda) options.built_from_cuda.push_back(name);

@@ -5,7 +5,7 @@
 namespace cudaimg {
 
 /// A node whose facts are the findings about everything in `underlay`.
-LayerGraph::Node add_check(const BuildContext& context, const RunConfig& config,
-                           const Underlay& underlay, LayerGraph& graph);
+LayerGraph::Node add_check(const BuildContext& context, RunConfig config, const Underlay& underlay,
+                           LayerGraph& graph);
 
 }  // namespace cudaimg

@@ -29,7 +29,10 @@ struct CheckOptions {
   static CheckOptions from_labels(std::map<std::string, std::string> labels);
 };
 
-/// What is wrong with an image, errors first. `layers` is lowest first. Of `run`, the environment,
+/// The variables that count.
+inline const Strings kCheckedVariables = {"CC", "LD_LIBRARY_PATH", "PATH"};
+
+/// What is wrong with an image, errors first. `layers` is lowest first. Of `run`, those variables,
 /// the entry point, the command and the working directory count.
 Findings check_image(std::span<const LayerContents> layers, const RunConfig& run,
                      const CheckOptions& options);

@@ -35,7 +35,8 @@ std::optional<BaseCuda> find_base_cuda(const Root& root) {
   const Strings stated = match(read_or_empty(root, kCudaHome + "/version.json").substr(0, 200),
                                R"re([^]*?"version" ?: "(\d+\.\d+)[^]*)re");
   if (version->size() < 2 && !stated.empty()) version = Version::leading(stated[1]);
-  return BaseCuda{version->first(2), library_version(root, "cudnn")};
+  return BaseCuda{version->first(2), library_version(root, "cudnn"),
+                  library_version(root, "nvrtc").has_value()};
 }
 
 void check_base_cuda(const BaseCuda& cuda, const Root& root, const CudaRequest& request) {

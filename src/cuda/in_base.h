@@ -5,10 +5,13 @@
 
 namespace cudaimg {
 
-/// A CUDA that a base image brings, in /usr/local/cuda.
+/// A CUDA that a base image or OS packages bring, in /usr/local/cuda.
 struct BaseCuda {
   Version version;
   std::optional<Version> cudnn;
+  bool has_nvrtc = false;
+  /// Whether the spec's own OS packages bring it, so that nothing has set its variables.
+  bool from_packages = false;
 };
 
 /// Nothing if the base has no /usr/local/cuda. Throws InvalidInput if that has no runtime.

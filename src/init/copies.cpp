@@ -14,20 +14,21 @@ bool has_wildcard(const std::string& path) {
   return path.find_first_of("*?[") != std::string::npos;
 }
 
-bool goes_into(const Copy& copy, const Stage& stage) {
+bool goes_into(const DockerCopy& copy, const DockerStage& stage) {
   return copy.destination.ends_with('/') || copy.sources.size() > 1 ||
          stage.directories.contains(image_path(stage.workdir, copy.destination));
 }
 
 /// Adds a step that does what a flag does, where the spec's own field cannot.
-void add_flag_step(const Copy& copy, const std::string& flag, const std::string& path,
-                   Stage& stage) {
+void add_flag_step(const DockerCopy& copy, const std::string& flag, const std::string& path,
+                   DockerStage& stage) {
   if (copy.flag(flag).empty()) return;
   stage.actions.push_back(
       {{{shell_line({flag, "-R", copy.flag(flag), path}), copy.where}}, stage.workdir, {}});
 }
 
-void apply_flags(const Copy& copy, const std::string& path, FileCopy& file, Stage& stage) {
+void apply_flags(const DockerCopy& copy, const std::string& path, FileCopy& file,
+                 DockerStage& stage) {
   for (const auto& [name, value] : copy.flags) {
     auto* download = std::get_if<FileCopy::Download>(&file.from);
     if (name == "chmod" && !match(value, "[0-7]{3,4}").empty()) {
@@ -48,12 +49,12 @@ void apply_flags(const Copy& copy, const std::string& path, FileCopy& file, Stag
 }
 
 /// Where the file `name` ends up.
-std::string target_of(const Copy& copy, const fs::path& name, const Stage& stage) {
+std::string target_of(const DockerCopy& copy, const fs::path& name, const DockerStage& stage) {
   const std::string to = image_path(stage.workdir, copy.destination);
   return goes_into(copy, stage) ? image_path(to, name.filename()) : to;
 }
 
-FileCopy place(const Copy& copy, const decltype(FileCopy::from)& from, Stage& stage) {
+FileCopy place(const DockerCopy& copy, const decltype(FileCopy::from)& from, DockerStage& stage) {
   const auto* path = std::get_if<fs::path>(&from);
   const bool directory = path != nullptr && fs::is_directory(*path);
   FileCopy file{
@@ -107,7 +108,7 @@ void add_new_lines(std::vector<Item>& items, std::vector<Item> more, const auto&
   items.insert(items.end(), more.begin(), more.end());
 }
 
-void take_steps(const Stage& donor, BuildRequest& build) {
+void take_steps(const DockerStage& donor, BuildRequest& build) {
   const Spec& spec = donor.draft.spec;
 
   for (const auto& files : {spec.build.files, spec.files}) {
@@ -118,7 +119,8 @@ void take_steps(const Stage& donor, BuildRequest& build) {
   }
 }
 
-void keep(const Copy& copy, const std::string& source, const Stage& donor, Stage& stage) {
+void keep(const DockerCopy& copy, const std::string& source, const DockerStage& donor,
+          DockerStage& stage) {
   BuildRequest& build = stage.draft.spec.build;
   take_steps(donor, build);
   if (!donor.draft.spec.pip.lines.empty()) {
@@ -160,7 +162,7 @@ void keep(const Copy& copy, const std::string& source, const Stage& donor, Stage
 
 }  // namespace
 
-std::string Copy::flag(const std::string& name) const {
+std::string DockerCopy::flag(const std::string& name) const {
   const auto found = flags.find(name);
   return found == flags.end() ? "" : found->second;
 }
@@ -181,7 +183,8 @@ std::vector<fs::path> find_sources(const fs::path& context, const std::string& s
   return found;
 }
 
-std::vector<FileCopy> copy_from_context(const Copy& copy, const fs::path& context, Stage& stage) {
+std::vector<FileCopy> copy_from_context(const DockerCopy& copy, const fs::path& context,
+                                        DockerStage& stage) {
   std::vector<FileCopy> files;
   for (const std::string& source : copy.sources) {
     if (!match(source, R"(git@.*|\w+://.*\.git(#.*)?)").empty()) {
@@ -199,7 +202,7 @@ std::vector<FileCopy> copy_from_context(const Copy& copy, const fs::path& contex
   return files;
 }
 
-void copy_from_stage(const Copy& copy, const Stage& donor, Stage& stage) {
+void copy_from_stage(const DockerCopy& copy, const DockerStage& donor, DockerStage& stage) {
   take_tools(donor.draft, stage.draft);
   const bool builds = !donor.actions.empty() || !donor.draft.spec.build.run.empty();
   for (const std::string& source : copy.sources) {
@@ -219,8 +222,8 @@ void copy_from_stage(const Copy& copy, const Stage& donor, Stage& stage) {
   }
 }
 
-void copy_text(const Copy& copy, const std::string& name, const std::string& content, bool expands,
-               Stage& stage) {
+void copy_text(const DockerCopy& copy, const std::string& name, const std::string& content,
+               bool expands, DockerStage& stage) {
   const fs::path path = target_of(copy, name, stage);
   stage.add_action(
       {{fmt::format(

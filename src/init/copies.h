@@ -5,7 +5,7 @@
 namespace cudaimg {
 
 /// A COPY, an ADD or a bind mount, with its variables expanded.
-struct Copy {
+struct DockerCopy {
   Strings sources;
   std::string destination;
   std::multimap<std::string, std::string> flags;  ///< By names without dashes.
@@ -20,13 +20,14 @@ struct Copy {
 std::vector<fs::path> find_sources(const fs::path& context, const std::string& source);
 
 /// The items of `files` for a copy from the build context.
-std::vector<FileCopy> copy_from_context(const Copy& copy, const fs::path& context, Stage& stage);
+std::vector<FileCopy> copy_from_context(const DockerCopy& copy, const fs::path& context,
+                                        DockerStage& stage);
 
 /// Makes `donor` part of the stage's `build`, and keeps the sources.
-void copy_from_stage(const Copy& copy, const Stage& donor, Stage& stage);
+void copy_from_stage(const DockerCopy& copy, const DockerStage& donor, DockerStage& stage);
 
 /// Adds a step that writes `content`, for a source that is a here-document.
-void copy_text(const Copy& copy, const std::string& name, const std::string& content, bool expands,
-               Stage& stage);
+void copy_text(const DockerCopy& copy, const std::string& name, const std::string& content,
+               bool expands, DockerStage& stage);
 
 }  // namespace cudaimg

@@ -29,7 +29,7 @@ fs::path find_context(const fs::path& file, const std::vector<Instruction>& inst
 }
 
 /// Takes in what an image's name tells of its content.
-void start_from(const std::string& image, const Location& where, Stage& stage) {
+void start_from(const std::string& image, const Location& where, DockerStage& stage) {
   Draft& draft = stage.draft;
   const std::string name = replace_all(
       replace_all(std::string(cut(image, '@').first), "docker.io/", ""), "library/", "");
@@ -89,11 +89,11 @@ class Translator {
   struct NamedStage {
     std::string name;
     Location where;
-    Stage stage;
+    DockerStage stage;
     std::set<size_t> uses;  ///< The stages that it builds on or copies from.
   };
 
-  Stage& stage() { return stages_.empty() ? preamble_ : stages_.back().stage; }
+  DockerStage& stage() { return stages_.empty() ? preamble_ : stages_.back().stage; }
   Draft& draft() { return stage().draft; }
   const Location& where() const { return current_->where; }
   void leave_out(const std::string& reason) { draft().leave_out(where(), where().text, reason); }
@@ -106,7 +106,7 @@ class Translator {
                                "the last stage does not use this one");
     }
     const auto line_of = [](const Step& step) { return step.command.where.line; };
-    for (const Stage::Action& action : earlier.stage.actions) {
+    for (const DockerStage::Action& action : earlier.stage.actions) {
       if (std::ranges::count(draft().spec.run, line_of(action.step), line_of) == 0 &&
           std::ranges::count(draft().spec.build.run, line_of(action.step), line_of) == 0) {
         draft().leave_out(action.step.command.where, action.step.command.value,
@@ -165,7 +165,7 @@ class Translator {
   }
 
   /// The earlier stage of that name or number, which the current one then uses.
-  const Stage* use_stage(const std::string& name) {
+  const DockerStage* use_stage(const std::string& name) {
     for (size_t i = 0; i + 1 < stages_.size(); ++i) {
       if (stages_[i].name != lowercase(name) && std::to_string(i) != name) continue;
       stages_.back().uses.insert(i);
@@ -186,7 +186,7 @@ class Translator {
                          "give each ARG in it a default, above the first FROM");
     }
     stages_.push_back({words.size() > 2 ? lowercase(words[2]) : "", where(), {}, {}});
-    if (const Stage* parent = use_stage(words[0])) {
+    if (const DockerStage* parent = use_stage(words[0])) {
       stage() = *parent;
     } else {
       stage().draft = preamble_.draft;
@@ -275,12 +275,12 @@ class Translator {
     if (!has_own_cmd_) spec.cmd.reset();
   }
 
-  void add_copy(const Copy& copy) {
+  void add_copy(const DockerCopy& copy) {
     const std::string donor = copy.flag("from");
     if (donor.empty()) {
       for (const FileCopy& file : copy_from_context(copy, context_, stage()))
         draft().spec.files.push_back(file);
-    } else if (const Stage* other = use_stage(donor)) {
+    } else if (const DockerStage* other = use_stage(donor)) {
       copy_from_stage(copy, *other, stage());
     } else {
       leave_out("a spec cannot copy from another image");
@@ -288,7 +288,7 @@ class Translator {
   }
 
   void copy() {
-    Copy copy{{}, {}, {}, current_->keyword == "add", where()};
+    DockerCopy copy{{}, {}, {}, current_->keyword == "add", where()};
     for (const std::string& flag : current_->flags)
       copy.flags.emplace(cut(expand(flag.substr(2)), '='));
     if (const auto list = current_->list()) {
@@ -331,7 +331,7 @@ class Translator {
     return split(found[1] + " -c", " ");
   }
 
-  void read_mount(const std::string& flag, Step& step, std::vector<Copy>& binds) {
+  void read_mount(const std::string& flag, Step& step, std::vector<DockerCopy>& binds) {
     Environment options = from_assignments(split(expand(cut(flag, '=').second), ","));
     options.emplace("type", "bind");
     const std::string& type = options["type"];
@@ -353,7 +353,7 @@ class Translator {
 
   void run() {
     Step step{{script(), where()}};
-    std::vector<Copy> binds;
+    std::vector<DockerCopy> binds;
     for (const std::string& flag : current_->flags) {
       if (flag.starts_with("--mount=")) {
         read_mount(flag, step, binds);
@@ -361,7 +361,7 @@ class Translator {
         draft().leave_out(where(), flag, "a step has no such option");
       }
     }
-    for (const Copy& bind : binds) {
+    for (const DockerCopy& bind : binds) {
       if (!bind.flag("from").empty()) continue;
       for (const FileCopy& file : copy_from_context(bind, context_, stage()))
         stage().mounts.push_back(file);
@@ -373,7 +373,7 @@ class Translator {
     if (!is_step) return;
     if (std::ranges::count(current_->flags, "--network=none") > 0)
       stage().actions.back().step.network = false;
-    for (const Copy& bind : binds) {
+    for (const DockerCopy& bind : binds) {
       add_copy(bind);
       draft().note(where(),
                    fmt::format("the mount at `{}` becomes a copy, which stays", bind.destination));
@@ -382,7 +382,7 @@ class Translator {
 
   std::vector<Instruction> instructions_;
   fs::path context_;
-  Stage preamble_;  ///< What precedes the first FROM.
+  DockerStage preamble_;  ///< What precedes the first FROM.
   std::vector<NamedStage> stages_;
   const Instruction* current_ = nullptr;
   bool has_own_cmd_ = false;

@@ -28,7 +28,7 @@ void read_dependency(const Value& item, const fs::path& directory, Draft& draft)
   }
 }
 
-void run_cog_command(const Value& item, Stage& stage) {
+void run_cog_command(const Value& item, DockerStage& stage) {
   Step step{{"", item.where()}};
   if (!item.is_map()) step.command.value = item.text();
   for (const Value::Member& member :
@@ -42,7 +42,7 @@ void run_cog_command(const Value& item, Stage& stage) {
   stage.run(step);
 }
 
-void read_cog_setting(const Value::Member& member, const fs::path& directory, Stage& stage) {
+void read_cog_setting(const Value::Member& member, const fs::path& directory, DockerStage& stage) {
   const auto& [name, key, value] = member;
   Draft& draft = stage.draft;
   if (value.is_null()) return;
@@ -89,7 +89,7 @@ void import_conda_environment(const fs::path& file, Draft& draft) {
 
 void import_cog(const fs::path& file, Draft& draft) {
   constexpr const char* kProject = "/src";
-  Stage stage;
+  DockerStage stage;
   stage.draft = draft;
   stage.draft.uses_python = true;
   for (const Value::Member& member : Value::load(file).members()) {

@@ -42,7 +42,7 @@ bool is_exact(const Words& parsed) {
 /// One script on its way into a stage.
 class Script {
  public:
-  Script(Stage& stage, Location where)
+  Script(DockerStage& stage, Location where)
       : stage_(stage),
         draft_(stage.draft),
         where_(std::move(where)),
@@ -243,7 +243,7 @@ class Script {
     return stage_.local_path(image_path(directory_, path));
   }
 
-  Stage& stage_;
+  DockerStage& stage_;
   Draft& draft_;
   Location where_;
   Environment variables_;
@@ -264,7 +264,7 @@ std::string shell_line(const Strings& words) {
   return join(quoted, " ");
 }
 
-bool Stage::run(Step step) {
+bool DockerStage::run(Step step) {
   auto& [text, where] = step.command;
   text = Script(*this, where).translate(text);
   if (text.empty()) return false;
@@ -277,7 +277,7 @@ bool Stage::run(Step step) {
   return true;
 }
 
-void Stage::add_action(Step step) {
+void DockerStage::add_action(Step step) {
   Environment used = variables;
   std::erase_if(used, [&](const auto& variable) {
     return !exported.contains(variable.first) && !refers_to(step.command.value, variable.first);
@@ -285,7 +285,7 @@ void Stage::add_action(Step step) {
   actions.push_back({std::move(step), workdir, std::move(used)});
 }
 
-std::optional<fs::path> Stage::local_path(const std::string& path) const {
+std::optional<fs::path> DockerStage::local_path(const std::string& path) const {
   std::vector<FileCopy> copies = draft.spec.files;
   copies.insert(copies.end(), mounts.begin(), mounts.end());
   std::ranges::reverse(copies);
@@ -302,7 +302,7 @@ std::optional<fs::path> Stage::local_path(const std::string& path) const {
   return std::nullopt;
 }
 
-std::vector<Step> Stage::steps(const std::string& directory, const Variables& env) const {
+std::vector<Step> DockerStage::steps(const std::string& directory, const Variables& env) const {
   std::vector<Step> all;
   for (const Action& action : actions) {
     Strings commands;

@@ -7,7 +7,7 @@ namespace cudaimg {
 
 /// An image that is described by commands, one after another. What they install goes to the draft,
 /// and the rest become steps.
-struct Stage {
+struct DockerStage {
   /// A step, and the state that it was written for.
   struct Action {
     Step step;

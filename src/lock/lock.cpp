@@ -201,6 +201,9 @@ std::string format_system(const Lock& lock) {
     add("python_version", lock.python->version.str());
   }
   if (lock.base_cuda) add("cuda", lock.base_cuda->version.str());
+  if (lock.base_cuda)
+    text += fmt::format("has_nvrtc = {}\nfrom_packages = {}\n", lock.base_cuda->has_nvrtc,
+                        lock.base_cuda->from_packages);
   if (lock.base_cuda && lock.base_cuda->cudnn) add("cudnn", lock.base_cuda->cudnn->str());
   return text;
 }
@@ -215,7 +218,9 @@ void read_system(const toml::table& table, Lock& lock) {
   if (has("python")) lock.python = {text("python"), Version::leading(text("python_version"))};
   if (has("cuda")) {
     lock.base_cuda = {Version::leading(text("cuda")),
-                      has("cudnn") ? std::optional(Version::leading(text("cudnn"))) : std::nullopt};
+                      has("cudnn") ? std::optional(Version::leading(text("cudnn"))) : std::nullopt,
+                      field<bool>(table, "system.has_nvrtc"),
+                      field<bool>(table, "system.from_packages")};
   }
 }
 

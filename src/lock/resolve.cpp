@@ -6,18 +6,19 @@
 
 #include "conda/package.h"
 #include "cuda/compatibility.h"
-#include "debian/control.h"
-#include "debian/solve.h"
+#include "lock/choose_system.h"
 #include "lock/choose_tools.h"
 #include "lock/request.h"
-#include "oci/unpack.h"
 #include "python/project_file.h"
-#include "python/venv.h"
-#include "rootfs/system.h"
-#include "sandbox/sandbox.h"
 
 namespace cudaimg {
 namespace {
+
+Lock started(const Spec& spec, Workspace& workspace) {
+  Lock lock;
+  lock.request = request_of(spec, workspace);
+  return lock;
+}
 
 class Resolver {
  public:
@@ -26,19 +27,12 @@ class Resolver {
         previous_(previous),
         inspector_(inspector),
         workspace_(workspace),
-        toolchain_(spec.debian()) {
-    lock_.request = request_of(spec, workspace);
-    changed_ = differences(lock_.request, previous.request);
-  }
+        lock_(started(spec, workspace)),
+        system_(spec, previous, lock_, workspace) {}
 
   Lock run(bool refresh) {
-    if (spec_.debian() != nullptr) {
-      lock_.glibc = spec_.debian()->glibc;
-      resolve_conda(spec_.debian()->python_version);
-      resolve_packages(spec_.needs_python() && !lock_.python);
-    } else {
-      resolve_image_base();
-    }
+    resolve_conda(system_.python_on_offer());
+    system_.choose_packages();
     resolve_downloads();
     PipRequest request = spec_.pip;
     const ProjectFile project =
@@ -58,89 +52,6 @@ class Resolver {
   }
 
  private:
-  bool changed(const char* key) const { return std::ranges::count(changed_, key) > 0; }
-  bool keeps_compilers() const { return spec_.cuda.nvcc && !lock_.base_cuda; }
-  bool same_base() const { return !changed("base") && lock_.base_image == previous_.base_image; }
-
-  const DebianSolver& solver(const DebianRelease& release) {
-    if (!solver_) solver_.emplace(release, workspace_);
-    return *solver_;
-  }
-
-  /// Null for a base without dpkg.
-  const DebianSolver* system_solver() {
-    if (spec_.debian() != nullptr) return &solver(*spec_.debian());
-    if (!base_solver_ && base_root_->has(kDpkgStatus))
-      base_solver_.emplace(*base_root_, workspace_);
-    return base_solver_ ? &*base_solver_ : nullptr;
-  }
-
-  [[noreturn]] void refuse_base(const std::string& reason, const std::string& hint) const {
-    throw LocatedError(spec_.base.where, "cannot build on this base: " + reason, hint);
-  }
-
-  void resolve_packages(bool add_python) {
-    const bool same_python = add_python == (previous_.python && !previous_.python_from_conda() &&
-                                            previous_.debs.packages.contains("python3"));
-    if (same_base() && !changed("packages") && !changed("nvcc") && same_python &&
-        !previous_.debs.mirrors.empty()) {
-      lock_.debs = previous_.debs;
-    } else {
-      DebianSolver::Wanted wanted;
-      if (keeps_compilers())
-        wanted = compiler_packages(*system_solver(), spec_.cuda.version->value, add_python,
-                                   spec_.base.where);
-      wanted.insert(wanted.end(), spec_.packages.begin(), spec_.packages.end());
-      lock_.debs = system_solver()->solve(wanted, add_python, previous_.debs);
-    }
-    if (!add_python) return;
-    const std::string python =
-        "python" + Version::leading(lock_.debs.packages.at("python3").version).first(2).str();
-    lock_.python = {"/usr/bin/" + python, Version::leading(lock_.debs.packages.at(python).version)};
-  }
-
-  void resolve_image_base() {
-    StoredImage base =
-        read_base(spec_, changed("base") ? std::nullopt : previous_.base_image, workspace_);
-    lock_.base_image = base.digest();
-    const Root& root =
-        base_root_.emplace(UnpackedLayers::cached(workspace_.cache(), base.image.layers).root());
-    try {
-      lock_.glibc = glibc_version(root);
-      lock_.base_cuda = find_base_cuda(root);
-    } catch (const InvalidInput& error) {
-      refuse_base(error.what(), error.hint);
-    }
-    if (lock_.base_cuda) check_base_cuda(*lock_.base_cuda, root, spec_.cuda);
-    toolchain_ = DebianRecipe::get().find(os_name(root));
-    const bool may_need_python = spec_.needs_python() || !spec_.conda.empty();
-    const auto own =
-        may_need_python
-            ? find_interpreter(root,
-                               base.image.run.env.try_emplace("PATH", kDefaultPath).first->second)
-            : std::nullopt;
-    const bool usable = own && own->version >= Version{3, 6};
-    const bool installable = may_need_python && !own && root.has(kDpkgStatus);
-    resolve_conda(usable        ? std::optional(own->version)
-                  : installable ? system_solver()->newest_version("python3")
-                                : std::nullopt);
-    if (spec_.needs_python() && !lock_.python) lock_.python = own;
-    const bool add_python = spec_.needs_python() && !lock_.python;
-    const auto refuse_own = [&](const std::string& directory, bool needed) {
-      if (needed && root.has(directory))
-        refuse_base("it has a /" + directory + " of its own", "use a base without that directory");
-    };
-    refuse_own(kVenv, lock_.python || add_python || (spec_.cuda.version && !lock_.base_cuda));
-    refuse_own(kCondaPrefix, !lock_.conda.empty());
-    if (spec_.packages.empty() && !add_python && !(keeps_compilers() && root.has(kDpkgStatus)))
-      return;
-    if (!root.has(kDpkgStatus)) {
-      refuse_base("`packages` needs dpkg, which it lacks",
-                  "use a base that has what the spec needs, or one built on Debian or Ubuntu");
-    }
-    resolve_packages(add_python);
-  }
-
   void resolve_conda(const std::optional<Version>& base_python) {
     conda_ = choose_conda(spec_, base_python, lock_.glibc, previous_.conda, workspace_);
     lock_.conda = conda_.pins;
@@ -164,7 +75,7 @@ class Resolver {
     source.uv().refresh = refresh;
     const auto add_stage = [&](bool with_git) {
       choose_stage(
-          spec_, previous_, with_git, [&] { return system_solver(); }, source, lock_, workspace_);
+          spec_, previous_, with_git, [&] { return system_.solver(); }, source, lock_, workspace_);
     };
     resolve_wheels(source, [&](const Lock& lock, const SourcePin& pin) {
       if (const auto cuda = lock.cuda()) check_compatibility(spec_.cuda, cuda->version);
@@ -201,22 +112,16 @@ class Resolver {
     if (!lock_.base_cuda) return;
     for (const auto& [name, pin] : lock_.wheels) {
       if (!is_nvidia_library(name)) continue;
-      refuse_base(fmt::format("it has CUDA {}, and the `pip` packages bring another in `{}`",
-                              lock_.base_cuda->version.str(), name),
-                  "use a base without CUDA, such as debian:12");
+      system_.refuse_base(
+          fmt::format("it has CUDA {}, and the `pip` packages bring another in `{}`",
+                      lock_.base_cuda->version.str(), name),
+          "use a base without CUDA, such as debian:12");
     }
     check_one_cuda(versions_of(lock_.wheels), lock_.base_cuda->version);
   }
 
   void resolve_tools(const LockedCuda& cuda, const WheelSource& source) {
-    const DebianRecipe& recipe = DebianRecipe::get();
-    if (!changed("base") && !previous_.tool_debs.mirrors.empty()) {
-      lock_.tool_debs = previous_.tool_debs;
-    } else {
-      lock_.tool_debs =
-          solver(toolchain_ != nullptr ? *toolchain_ : *recipe.find(recipe.toolchain_release))
-              .pin_alone(recipe.toolchain);
-    }
+    system_.choose_runner_tools();
     const std::string nvrtc = library_wheel("nvrtc", cuda.version);
     if (lock_.wheels.contains(nvrtc)) return;
     const WheelSource::Query query{
@@ -231,12 +136,8 @@ class Resolver {
   const Inspector& inspector_;
   Workspace& workspace_;
   Lock lock_;
-  Strings changed_;
+  SystemChooser system_;
   CondaChoice conda_;
-  std::optional<DebianSolver> solver_;
-  std::optional<Root> base_root_;
-  std::optional<DebianSolver> base_solver_;
-  const DebianRelease* toolchain_;
 };
 
 }  // namespace

@@ -50,6 +50,8 @@ struct SourcePin {
 
 using SourcePins = std::map<std::string, SourcePin>;
 
+inline const Version kOldestPython{3, 6};
+
 /// A Python in the image.
 struct Interpreter {
   std::string path;

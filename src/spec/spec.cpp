@@ -7,6 +7,7 @@
 #include "check/finding.h"
 #include "cuda/catalogue.h"
 #include "cuda/compatibility.h"
+#include "python/pin.h"
 #include "spec/document.h"
 #include "spec/pip.h"
 
@@ -159,7 +160,7 @@ Spec load_spec(const fs::path& file) {
   spec.base = {read_base(*base, spec.directory), base->where()};
   spec.cuda = read_cuda(fields);
   spec.python = read_version(fields["python"], "3.11");
-  if (spec.python && spec.python->value < Version{3, 6}.first(spec.python->value.size())) {
+  if (spec.python && spec.python->value < kOldestPython.first(spec.python->value.size())) {
     throw LocatedError(spec.python->where,
                        fmt::format("Python {} is not available", spec.python->value.str()),
                        "use 3.6 or newer");

@@ -53,7 +53,7 @@ def test_locked_refuses_a_missing_or_stale_lock(project, index):
     assert "two" in project.resolve()["wheels"]
 
     inner.unlink()
-    assert "app.yaml:2:7: there is no file" in project.build_error(2)
+    assert "deps/outer.txt:1:1: there is no file" in project.build_error(2)
 
 
 def test_the_lock_is_sorted_and_has_a_hash_where_the_index_gives_none(project, index):
@@ -148,7 +148,7 @@ def test_an_unsatisfiable_spec_leaves_the_lock_alone(project, index):
     ("edit", "reason"),
     [
         (lambda text: text.replace("format = 1", "format = 2"), "lock format 2"),
-        (lambda text: text[: text.index("[wheels")], "it should hold 1 pins, and holds 0"),
+        (lambda text: text[: text.index("[wheels")], "it should hold 2 pins, and holds 1"),
         (lambda text: "<<<<<<< HEAD\n" + text, "is damaged: line 1"),
         (lambda text: text.replace('sha256 = "', 'sha256 = "../'), "64 lowercase hex"),
     ],

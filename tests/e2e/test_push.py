@@ -120,7 +120,7 @@ def test_a_layer_that_differs_from_the_lock_is_reported(project):
     project.describe("python: 3")
     project.build()
     text = project.lock.read_text()
-    start = text.index('diff_id = "') + len('diff_id = "')
+    start = text.index('diff_id = "', text.index('"environment"')) + len('diff_id = "')
     project.lock.write_text(text[:start] + "0" * 64 + text[start + 64 :])
     assert [finding["id"] for finding in project.build("--locked")["findings"]] == ["layer-differs"]
 
