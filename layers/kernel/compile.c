@@ -5,19 +5,8 @@
 
 #include <string.h>
 
+#include "nvrtc_api.h"
 #include "read_file.h"
-
-typedef struct Program* Program;
-int nvrtcCreateProgram(Program*, const char*, const char*, int, const char**, const char**);
-int nvrtcCompileProgram(Program, int, const char**);
-int nvrtcDestroyProgram(Program*);
-int nvrtcGetProgramLogSize(Program, size_t*);
-int nvrtcGetProgramLog(Program, char*);
-int nvrtcGetCUBINSize(Program, size_t*);
-int nvrtcGetCUBIN(Program, char*);
-int nvrtcGetPTXSize(Program, size_t*);
-int nvrtcGetPTX(Program, char*);
-const char* nvrtcGetErrorString(int);
 
 static void check(int status) {
   if (status == 0) return;

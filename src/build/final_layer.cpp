@@ -72,24 +72,34 @@ std::string inventory_of(const BuildContext& context) {
   return inventory.str();
 }
 
+/// The layer's files that need no compiler, by path.
+std::map<std::string, std::string> plain_files(const BuildContext& context) {
+  const VerifyRequest& request = context.spec.verify;
+  Strings allowed;
+  for (const Located<std::string>& id : request.allow) allowed.push_back(id.value);
+  std::map<std::string, std::string> files;
+  if (context.cuda) files = verifier_data(request.imports, request.run, allowed);
+  files[kVerifierHome + "/pins"] = format_pins(context.lock);
+  return files;
+}
+
 }  // namespace
 
 void add_final_layer(const BuildContext& context, LayerGraph& graph) {
   std::optional<LayerGraph::Node> compiled;
   if (context.cuda) compiled = add_compilation(context, *context.cuda, graph);
-  const std::string pins = format_pins(context.lock);
-  graph.add(compiled ? "test kernel" : "pins",
-            {context.base.identity(), pins, compiled ? compiled->key.str() : ""},
-            [compiled, pins, &context] {
-              GeneratedFiles files;
-              files.file(kVerifierHome + "/pins", pins);
-              files.file(kInventoryPath, inventory_of(context));
-              const std::string archive = compiled ? compiled->result.get().read_facts() : "";
-              ArchiveReader tar(memory_source(archive), ArchiveReader::Format::tar);
-              while (const auto entry = tar.next())
-                files.file(entry->path, tar.read_all(), entry->mode);
-              return BuiltLayer{context.base.layer_of(files)};
-            });
+  const auto plain = plain_files(context);
+  Strings inputs = {context.base.identity(), compiled ? compiled->key.str() : ""};
+  for (const auto& [path, content] : plain) inputs.push_back(content);
+  graph.add(compiled ? "test kernel" : "pins", inputs, [compiled, plain, &context] {
+    GeneratedFiles files;
+    for (const auto& [path, content] : plain) files.file(path, content);
+    files.file(kInventoryPath, inventory_of(context));
+    const std::string archive = compiled ? compiled->result.get().read_facts() : "";
+    ArchiveReader tar(memory_source(archive), ArchiveReader::Format::tar);
+    while (const auto entry = tar.next()) files.file(entry->path, tar.read_all(), entry->mode);
+    return BuiltLayer{context.base.layer_of(files)};
+  });
 }
 
 }  // namespace cudaimg

@@ -11,7 +11,15 @@
 namespace cudaimg {
 namespace {
 
-constexpr std::string_view kSources = "kernel/";
+/// The embedded C and CUDA files, by their paths.
+std::map<std::string, std::string_view> sources() {
+  std::map<std::string, std::string_view> found;
+  for (const auto& [path, text] : embedded_files()) {
+    if ((path.starts_with("kernel/") || path.starts_with("probes/")) && !path.ends_with(".py"))
+      found.emplace(path, text);
+  }
+  return found;
+}
 
 Strings definitions(const VerifierOptions& options) {
   Strings numbers;
@@ -26,10 +34,8 @@ class Stage {
  public:
   Stage(const Root& base, const Cache& cache, fs::path output)
       : base_(base), scratch_(cache.scratch()), output_(std::move(output)) {
-    for (const auto& [path, text] : embedded_files()) {
-      if (path.starts_with(kSources)) write_file(scratch_ / path.substr(kSources.size()), text);
-    }
-    fs::create_directory(scratch_ / "tools");
+    for (const char* name : {"kernel", "probes", "tools"}) fs::create_directory(scratch_ / name);
+    for (const auto& [path, text] : sources()) write_file(scratch_ / path, text);
   }
 
   void add_package(const fs::path& deb) const { extract_deb(deb, Root(scratch_ / "tools")); }
@@ -84,10 +90,19 @@ class Stage {
 
 Strings verifier_inputs(const VerifierOptions& options) {
   Strings inputs = definitions(options);
-  for (const auto& [path, text] : embedded_files()) {
-    if (path.starts_with(kSources)) inputs.emplace_back(text);
-  }
+  for (const auto& [path, text] : sources()) inputs.emplace_back(text);
   return inputs;
+}
+
+std::map<std::string, std::string> verifier_data(const Strings& imports, const Strings& commands,
+                                                 const Strings& allowed) {
+  std::string plan;
+  for (const std::string& name : imports) plan += fmt::format("import {}{}", name, '\0');
+  for (const std::string& command : commands) plan += fmt::format("run {}{}", command, '\0');
+  for (const std::string& id : allowed) plan += fmt::format("allow {}{}", id, '\0');
+  return {{kVerifierHome + "/plan", plan},
+          {kVerifierHome + "/frameworks.py", std::string(embedded("probes/frameworks.py"))},
+          {kVerifierHome + "/kernels/kernels.cu", std::string(embedded("kernel/kernels.cu"))}};
 }
 
 void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
@@ -96,17 +111,20 @@ void compile_verifier(const VerifierOptions& options, const VerifierTools& tools
   for (const fs::path& deb : tools.compiler_debs) stage.add_package(deb);
 
   Strings runner = definitions(options);
-  runner.insert(runner.end(),
-                {"verify.c", tools.runtime_wheel.empty()
-                                 ? tools.base_runtime
-                                 : stage.add_library(tools.runtime_wheel, "libcudart.so")});
+  for (const auto& [path, text] : sources()) {
+    if (path.starts_with("probes/") && path.ends_with(".c")) runner.push_back(path);
+  }
+  runner.push_back(tools.runtime_wheel.empty()
+                       ? tools.base_runtime
+                       : stage.add_library(tools.runtime_wheel, "libcudart.so"));
   stage.compile_c(runner, "out/verify");
 
   stage.add_library(tools.nvrtc_wheel, "libnvrtc-builtins.so");
-  stage.compile_c({"compile.c", stage.add_library(tools.nvrtc_wheel, "libnvrtc.so")}, "compile");
+  stage.compile_c({"kernel/compile.c", stage.add_library(tools.nvrtc_wheel, "libnvrtc.so")},
+                  "compile");
   fs::create_directory(output / "kernels");
   const std::string oldest = fmt::format("compute_{}", options.architectures.at(0).number);
-  Strings command = {"./compile", "kernels.cu", oldest, "out/kernels/" + oldest + ".ptx"};
+  Strings command = {"./compile", "kernel/kernels.cu", oldest, "out/kernels/" + oldest + ".ptx"};
   for (const Architecture gpu : options.architectures) {
     command.insert(command.end(), {gpu.str(), "out/kernels/" + gpu.str() + ".cubin"});
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "archive/root.h"
 #include "cuda/request.h"
 #include "store/cache.h"
@@ -25,6 +27,11 @@ struct VerifierTools {
 
 /// The sources and options, for a cache key.
 Strings verifier_inputs(const VerifierOptions& options);
+
+/// What the runner reads beside the compiled files, by path in the image. The lists are those of
+/// the spec's `verify:`.
+std::map<std::string, std::string> verifier_data(const Strings& imports, const Strings& commands,
+                                                 const Strings& allowed);
 
 /// Compiles the kernels with NVRTC, and their runner against `base`'s glibc and the image's
 /// libcudart, in a throwaway stage on `base`. Writes `verify` and `kernels/` to `output`.
