@@ -14,7 +14,8 @@ struct HostDriver {
   /// Device nodes and the like, which keep their paths.
   std::vector<fs::path> devices;
 
-  /// Looks for libcuda.so.1 as the host's loader would. Nothing if the host has no driver.
+  /// Looks for libcuda.so.1 in LD_LIBRARY_PATH, the CDI specs, the loader's cache and WSL2's
+  /// directory, in that order. Nothing if the host has no driver.
   static std::optional<HostDriver> find();
 };
 
