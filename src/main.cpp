@@ -45,6 +45,43 @@ void prepare_process() {
   mallopt(M_ARENA_MAX, 2);
 }
 
+/// The options that `build` and `verify` share.
+void define_verification(CLI::App& command, Arguments& arguments) {
+  RemoteOptions& remote = arguments.remote;
+  const CLI::Range seconds(1, 1'000'000);
+  command.add_option("--junit", arguments.junit, "Write the verification here, as a JUnit report");
+  command
+      .add_option("--timeout", arguments.probes.seconds, "Seconds for each probe (default: 300)")
+      ->check(seconds);
+  CLI::Option* on = command
+                        .add_option_function<std::string>(
+                            "--on",
+                            [&](const std::string& name) {
+                              remote.cluster =
+                                  name == "slurm" ? Cluster::slurm : Cluster::kubernetes;
+                            },
+                            "Verify on a cluster, with sbatch or kubectl")
+                        ->check(CLI::IsMember({"slurm", "kubernetes"}));
+  command.add_option("--launcher", remote.launcher, "Verify through this, as in 'srun --gpus 1'")
+      ->excludes(on);
+  for (CLI::Option* option : {
+           command.add_option("--gpu-type", remote.gpu_types, "One job for each of these types")
+               ->delimiter(','),
+           command.add_option("--job-option", remote.jobs.arguments,
+                              "An argument for sbatch or kubectl: --job-option=--partition=gpu"),
+           command.add_option("--job-patch", remote.jobs.patch, "A patch for each Kubernetes job")
+               ->check(CLI::ExistingFile),
+           command
+               .add_option_function<int>(
+                   "--job-timeout",
+                   [&](int limit) { remote.jobs.time_limit = std::chrono::seconds(limit); },
+                   "Seconds to wait for the jobs (default: 3600)")
+               ->check(seconds),
+       }) {
+    option->allow_extra_args(false)->needs(on);
+  }
+}
+
 using CommandFunction = int (*)(const Arguments&, Workspace&);
 
 /// Parsing fills in `arguments`, and sets `chosen`.
@@ -61,7 +98,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   CLI::App* init = command("init", "Write a spec from a project's existing files", init_command);
   CLI::App* check = command("check", "Find an image's faults, without a GPU", check_command);
   CLI::App* push = command("push", "Copy an image to a registry", push_command);
-  CLI::App* verify = command("verify", "Run an image's test kernels on the GPU", verify_command);
+  CLI::App* verify = command("verify", "Test an image on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
 
   for (CLI::App* each : {build, lock}) {
@@ -117,6 +154,11 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
           },
           "When to test on the GPU (default: auto, if there is one)")
       ->check(CLI::IsMember({"auto", "required", "off"}));
+  for (CLI::App* each : {build, verify}) define_verification(*each, arguments);
+  verify->add_flag("--quick", arguments.probes.quick, "Run only the test kernels");
+  verify->add_flag("--attest", arguments.attest, "Attach the result to the image in its registry")
+      ->excludes("--quick");
+  verify->add_flag("--lines", arguments.lines)->group("");
   lock->add_flag("--upgrade", arguments.lock.upgrade, "Move every pin to its newest version")
       ->excludes("--locked");
   lock->add_option("--upgrade-package", arguments.lock.upgrade_packages, "Move this package's pin")

@@ -4,8 +4,9 @@
 #include "build/registry_exchange.h"
 #include "cli/destinations.h"
 #include "cli/output.h"
+#include "cli/verifier.h"
 #include "run/driver.h"
-#include "run/verify.h"
+#include "run/reports.h"
 #include "transport/transport.h"
 
 namespace cudaimg {
@@ -54,6 +55,16 @@ void report_verification(const std::optional<Verification>& verification, bool h
   }
 }
 
+/// Whether only a pass will do. Throws if there can be none.
+bool requires_pass(const Arguments& arguments) {
+  const bool remote = arguments.remote.is_set();
+  if (arguments.verify == VerifyMode::off && (remote || !arguments.junit.empty()))
+    throw InvalidInput("--verify off excludes --launcher, --on and --junit");
+  if (arguments.verify == VerifyMode::required && !remote && !HostDriver::find())
+    throw Error("verification is required, and this host has no NVIDIA GPU", {}, Exit::no_gpu);
+  return remote || arguments.verify == VerifyMode::required;
+}
+
 }  // namespace
 
 int build_command(const Arguments& arguments, Workspace& workspace) {
@@ -62,14 +73,16 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   const Destinations destinations = Destinations::of(arguments, spec.name);
   const std::vector<ImageName> cache_from = registry_names(arguments.cache_from);
   Push push(destinations.pushed, workspace);
-  const bool required = arguments.verify == VerifyMode::required;
-  if (required && !HostDriver::find()) {
-    throw Error("verification is required, and this host has no NVIDIA GPU", {}, Exit::no_gpu);
-  }
+  const bool pushing = !destinations.pushed.empty();
+  const bool required = requires_pass(arguments);
+  const Verifier verifier(arguments, pushing, workspace);
 
   const Lock lock = lock_spec(spec, arguments.lock, workspace);
+  if (verifier.is_remote() && !lock.cuda())
+    throw InvalidInput("the image has no CUDA to verify", "add `cuda:` to the spec");
   RegistryExchange exchange(lock.layers, push, cache_from, arguments.compression, workspace);
   BuildOptions options{arguments.compression, arguments.secrets, {arguments.digest_file}};
+  if (!arguments.junit.empty()) options.outputs.emplace_back(arguments.junit);
   if (const auto* file =
           destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
     options.outputs.push_back(file->file);
@@ -78,12 +91,23 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   for (const Warning& warning : built.warnings)
     progress("Warning", fmt::format("{} [{}]", warning.message, warning.id));
 
+  const auto upload = [&] {
+    upload_image(push, built.stored, {exchange.describe_layers(built.built)}, workspace.cache());
+  };
+  // Another host pulls the image by its digest, before any tag has moved.
+  std::optional<ImageReference> uploaded;
+  if (pushing && verifier.is_remote()) {
+    upload();
+    uploaded = destinations.pushed.front();
+  }
   std::optional<Verification> verification;
   Exit exit = Exit::done;
   if (required || (arguments.verify == VerifyMode::automatic && lock.cuda())) {
-    verification = verify(built.stored.image, workspace);
-    std::cerr << verification->report;
-    if (required || verification->outcome != Exit::no_gpu) exit = verification->outcome;
+    verification = verifier.run(built.stored, uploaded);
+    if (required || verification->outcome != Exit::no_gpu) {
+      std::cerr << format_table(*verification);
+      exit = verification->outcome;
+    }
   }
 
   // An image that this host could not test is written, so that another can. No tag moves to it.
@@ -93,8 +117,14 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
     images.push_back(to_string(*destinations.local));
     progress("Wrote", images.back());
   }
-  if (!destinations.pushed.empty() && exit == Exit::done) {
-    finish_push(push, built.stored, {exchange.describe_layers(built.built)}, workspace.cache());
+  const bool tagging = pushing && exit == Exit::done;
+  if (tagging && !uploaded) upload();
+  if (verification && (tagging || uploaded)) {
+    for (const auto& repository : push.repositories())
+      verifier.attest(*verification, built.stored, *repository);
+  }
+  if (tagging) {
+    push.tag(built.stored);
     for (const ImageName& name : destinations.pushed) images.push_back(name.str());
   }
   if (!images.empty()) {
@@ -107,6 +137,7 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
     nlohmann::json result = to_json(built, workspace);
     result["images"] = images;
     result["verification"] = verification ? verification->status() : "not-run";
+    result["probes"] = verification.value_or(Verification()).probes;
     print_json(result);
   } else if (!images.empty()) {
     std::cout << built.stored.digest().str() << '\n';

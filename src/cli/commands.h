@@ -3,6 +3,7 @@
 #include "archive/compressor.h"
 #include "base/text.h"
 #include "lock/update.h"
+#include "run/remote.h"
 
 namespace cudaimg {
 
@@ -23,6 +24,12 @@ struct Arguments {
   bool offline = false;
   bool json = false;
   size_t jobs = available_processors();
+
+  ProbeOptions probes;
+  RemoteOptions remote;
+  std::string junit;
+  bool attest = false;
+  bool lines = false;  ///< Print the verification for the cudaimg that started this one.
 
   Strings gpus;
   std::string driver;

@@ -50,20 +50,25 @@ std::vector<ImageName> registry_names(const Strings& references) {
   return names;
 }
 
+void upload_image(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
+                  const Cache& cache) {
+  if (const auto sbom = make_sbom(stored))
+    artifacts.push_back(Artifact::of(kSpdxType, *sbom, cache));
+  push.upload(stored, artifacts);
+}
+
 void finish_push(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
                  const Cache& cache) {
-  if (const auto sbom = make_sbom(stored)) {
-    artifacts.push_back(
-        {kSpdxType, {{kSpdxType, cache.blobs().add(*sbom), BlobSource::in(cache.blobs())}}});
-  }
-  push.finish(stored, artifacts);
+  upload_image(push, stored, std::move(artifacts), cache);
+  push.tag(stored);
+}
+
+void write_in_place(const std::string& file, Bytes content) {
+  if (!(std::ofstream(file) << content << std::flush)) throw_errno("write", file);
 }
 
 void write_digest_file(const Arguments& arguments, const StoredImage& stored) {
-  if (arguments.digest_file.empty()) return;
-  // Written in place, since it may be a pipe or a file that a CI system has mounted.
-  if (!(std::ofstream(arguments.digest_file) << stored.digest().str() << std::flush))
-    throw_errno("write", arguments.digest_file);
+  if (!arguments.digest_file.empty()) write_in_place(arguments.digest_file, stored.digest().str());
 }
 
 }  // namespace cudaimg

@@ -19,9 +19,16 @@ struct Destinations {
 /// Parses references that must be in a registry.
 std::vector<ImageName> registry_names(const Strings& references);
 
-/// Completes a push, with the image's SBOM among its artifacts.
+/// Uploads an image by digest, with its SBOM among its artifacts.
+void upload_image(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
+                  const Cache& cache);
+
+/// Uploads it, and moves the tags.
 void finish_push(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
                  const Cache& cache);
+
+/// For a file that the user names, which may be a pipe or one that a CI system has mounted.
+void write_in_place(const std::string& file, Bytes content);
 
 /// Writes `--digest-file`, if it was given.
 void write_digest_file(const Arguments& arguments, const StoredImage& stored);

@@ -1,22 +1,35 @@
 #include <fmt/core.h>
 
-#include "cli/commands.h"
 #include "cli/output.h"
-#include "run/verify.h"
+#include "cli/verifier.h"
+#include "run/reports.h"
 #include "transport/transport.h"
 
 namespace cudaimg {
 
 int verify_command(const Arguments& arguments, Workspace& workspace) {
-  const StoredImage stored = read_image(parse_reference(arguments.image), workspace);
-  const Verification verification = verify(stored.image, workspace);
+  const ImageReference reference = parse_reference(arguments.image);
+  const auto* name = std::get_if<ImageName>(&reference);
+  if (arguments.attest && name == nullptr)
+    throw InvalidInput("--attest needs an image in a registry", "push it first");
+  const Verifier verifier(arguments, name != nullptr, workspace);
+  const StoredImage stored = read_image(reference, workspace);
+  const Verification verification = verifier.run(stored, reference);
+
+  if (arguments.lines) {
+    std::cout << to_lines(verification, stored.digest());
+  } else if (!arguments.json) {
+    std::cout << format_table(verification)
+              << (verification.outcome == Exit::done ? "passed\n" : "") << std::flush;
+  }
+  if (arguments.attest) {
+    Repository repository(*name, Repository::Access::push, workspace);
+    verifier.attest(verification, stored, repository);
+  }
   if (arguments.json) {
     print_json({{"digest", stored.digest().str()},
                 {"verification", verification.status()},
-                {"report", split(verification.report, "\n")}});
-  } else {
-    std::cout << verification.report;
-    if (verification.outcome == Exit::done) std::cout << "passed\n";
+                {"probes", verification.probes}});
   }
   if (verification.outcome != Exit::done) {
     std::cerr << describe(Error(fmt::format("not verified: {}", verification.meaning()))).text;

@@ -37,7 +37,7 @@ void Push::send_layer(const Layer& layer) {
   in_each_repository([&](Repository& repository) { repository.put(layer.blob, layer.source); });
 }
 
-void Push::finish(const StoredImage& stored, const std::vector<Artifact>& artifacts) {
+void Push::upload(const StoredImage& stored, const std::vector<Artifact>& artifacts) {
   const std::vector<Layer>& layers = stored.image.layers;
   parallel_for(layers.size(), layers.size(), [&](size_t i) { send_layer(layers[i]); });
   const BlobDirectory& blobs = workspace_.cache().blobs();
@@ -46,6 +46,9 @@ void Push::finish(const StoredImage& stored, const std::vector<Artifact>& artifa
     repository.put_manifest(stored.digest().str(), stored.manifest);
     attach(repository, stored.manifest, artifacts, workspace_.cache());
   });
+}
+
+void Push::tag(const StoredImage& stored) {
   in_each_repository([&](Repository& repository) {
     for (const ImageName& name : names_) {
       if (name.place() != repository.name().place()) continue;

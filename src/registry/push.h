@@ -14,12 +14,14 @@ class Push {
 
   const std::vector<std::shared_ptr<Repository>>& repositories() const { return repositories_; }
 
-  /// Sends a layer ahead of its image. Every call must have returned before `finish`.
+  /// Sends a layer ahead of its image. Every call must have returned before `upload`.
   void send_layer(const Layer& layer);
 
-  /// Sends whatever of the image has not been sent, and its artifacts. Only when every repository
-  /// has all of that do the tags move.
-  void finish(const StoredImage& stored, const std::vector<Artifact>& artifacts);
+  /// Sends whatever of the image has not been sent, and its artifacts. It is then known only by its
+  /// digest.
+  void upload(const StoredImage& stored, const std::vector<Artifact>& artifacts);
+  /// Moves the tags to an image that has been uploaded.
+  void tag(const StoredImage& stored);
 
  private:
   void in_each_repository(const std::function<void(Repository&)>& work) const;

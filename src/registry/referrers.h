@@ -13,6 +13,11 @@ struct Artifact {
   };
   std::string type;
   std::vector<Part> parts;
+
+  /// One document, which has the artifact's type.
+  static Artifact of(const std::string& type, Bytes content, const Cache& cache) {
+    return {type, {{type, cache.blobs().add(content), BlobSource::in(cache.blobs())}}};
+  }
 };
 
 /// Pushes artifacts that refer to the manifest `subject`. Where the registry has no referrers API,

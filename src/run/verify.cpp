@@ -2,50 +2,45 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "cuda/verifier.h"
 #include "run/container.h"
 
 namespace cudaimg {
 
-std::string_view Verification::status() const {
-  if (outcome == Exit::done) return "passed";
-  return outcome == Exit::faulty_image ? "failed" : "not-run";
+Strings ProbeOptions::arguments() const {
+  Strings words;
+  if (seconds) words = {"--timeout", std::to_string(*seconds)};
+  if (quick) words.emplace_back("--quick");
+  return words;
 }
 
-std::string_view Verification::meaning() const {
-  switch (outcome) {
-    case Exit::done:
-      return "the test kernels passed on the GPU";
-    case Exit::unsuitable_host:
-      return "this host cannot run the image";
-    case Exit::no_gpu:
-      return "this host has no NVIDIA GPU";
-    default:
-      return "the image is faulty";
-  }
+Strings ProbeOptions::runner() const {
+  Strings command = arguments();
+  command.insert(command.begin(), {"/" + kVerifier, "--json"});
+  return command;
 }
 
-Verification verify(const Image& image, Workspace& workspace) {
+Verification verify(const Image& image, const ProbeOptions& options, Workspace& workspace) {
   const auto driver = HostDriver::find();
-  if (!driver) return {Exit::no_gpu, ""};
+  if (!driver) return {Exit::no_gpu, {{.name = "driver", .detail = "no NVIDIA driver"}}};
   const Container container(image, driver, workspace);
   if (!container.has(kVerifier)) {
     throw InvalidInput(fmt::format("the image has no /{}", kVerifier),
                        "build it with cudaimg, from a spec that has `cuda:`");
   }
   const File log = File::in_memory();
-  int status = 0;
+  int status = 127;
   try {
-    status = container.run({.command = {"/" + kVerifier}, .output = log.fd(), .errors = log.fd()});
+    status = container.run({.command = options.runner(), .output = log.fd(), .errors = log.fd()});
   } catch (const CommandNotStarted& error) {
-    return {Exit::faulty_image, fmt::format("{}\n", error.what())};
+    log.write(error.what());
   }
+  // While a container runs, Ctrl-C reaches only the container.
+  if (status == 128 + SIGINT) std::raise(SIGINT);
   throw_if_cancelled();
-  for (const Exit known : {Exit::done, Exit::faulty_image, Exit::unsuitable_host, Exit::no_gpu}) {
-    if (status == static_cast<int>(known)) return {known, log.read_all()};
-  }
-  return {Exit::faulty_image,
-          fmt::format("{}the runner exited with status {}\n", log.read_all(), status)};
+  return from_lines(log.read_all(), status, std::nullopt, "runner", Exit::faulty_image);
 }
 
 }  // namespace cudaimg

@@ -1,22 +1,22 @@
 #pragma once
 
 #include "oci/image.h"
+#include "run/verification.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
 
-struct Verification {
-  /// Exit::done for a pass; otherwise faulty_image, unsuitable_host or no_gpu.
-  Exit outcome;
-  std::string report;
+struct ProbeOptions {
+  bool quick = false;          ///< Only the test kernels.
+  std::optional<int> seconds;  ///< The time limit of each probe.
 
-  /// "passed", "failed" or "not-run".
-  std::string_view status() const;
-  /// The outcome as a phrase: "the image is faulty".
-  std::string_view meaning() const;
+  /// As the image's runner takes them, and `cudaimg verify` too.
+  Strings arguments() const;
+  /// The command that runs the probes, inside the image.
+  Strings runner() const;
 };
 
 /// Runs the image's final layer on this host's GPUs.
-Verification verify(const Image& image, Workspace& workspace);
+Verification verify(const Image& image, const ProbeOptions& options, Workspace& workspace);
 
 }  // namespace cudaimg
