@@ -5,19 +5,16 @@ Runs on the image's own Python, and reports as probe.h describes. KERNELS is the
 kernels for this GPU.
 """
 
-from __future__ import annotations
-
 import os
 import random
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, List, NoReturn
 
-if TYPE_CHECKING:
-    Matrix = list[list[float]]
+Matrix = List[List[float]]
 
-PASSED, FAULTY_IMAGE, SKIPPED, ABSENT = 0, 3, 6, 7
+PASSED, FAULTY_IMAGE, SKIPPED, ABSENT = 0, 3, 6, 7  # As in row.h.
 SIZE = 32
 
 
@@ -51,7 +48,7 @@ def is_installed(distribution: str) -> bool:
         return False
 
 
-def arrays(*matrices: Matrix) -> list[Any]:
+def arrays(*matrices: Matrix) -> List[Any]:
     return [import_module("numpy").array(matrix, "float32") for matrix in matrices]
 
 

@@ -21,7 +21,7 @@ enum { kReportFd = 3, kShownLines = 12 };
 static const char* const kHostSymptoms[] = {
     "out of memory", "Out of memory",         "OUT_OF_MEMORY",     "RESOURCE_EXHAUSTED",
     "ALLOC_FAILED",  "ALLOCATION_FAILED",     "uncorrectable ECC", "busy or unavailable",
-    "MPS ",          "UNSUPPORTED_PTX",       "UnsupportedPtx",    "unsupported toolchain",
+    "cudaErrorMps",  "UNSUPPORTED_PTX",       "UnsupportedPtx",    "unsupported toolchain",
     "JitCompil",     "JIT_COMPILER_NOT_FOUND"};
 
 double time_limit = 300;

@@ -28,16 +28,24 @@ static const char* next_entry(const char* entry, const char* prefix) {
   return NULL;
 }
 
-static Outcome test(const char* name, int index, void (*function)(void)) {
-  const Row row = run_probe((Probe){.name = name, .gpu = index, .function = function});
+static Outcome record(Probe probe) {
+  Row row = run_probe(probe);
+  // The image never promised code for a GPU that is newer than its CUDA.
+  if (row.outcome == kFaultyImage && probe.gpu != kAnyGpu && gpu->fitting == 0 &&
+      (strstr(row.detail, "no kernel image") != NULL ||
+       strstr(row.detail, "ARCH_MISMATCH") != NULL)) {
+    row.outcome = kUnsuitableHost;
+  }
   add_row(&row);
   return row.outcome;
 }
 
+static Outcome test(const char* name, int index, void (*function)(void)) {
+  return record((Probe){.name = name, .gpu = index, .function = function});
+}
+
 static void test_command(const char* name, const char* const* command) {
-  const Row row =
-      run_probe((Probe){.name = name, .gpu = kAnyGpu, .command = command, .by_exit_status = 1});
-  add_row(&row);
+  record((Probe){.name = name, .gpu = kAnyGpu, .command = command, .by_exit_status = 1});
 }
 
 // Returns whether the GPU is usable. One on which even these hang or fail would only hold up the
@@ -52,16 +60,16 @@ static int test_kernels_on(int index) {
 }
 
 static void test_framework(const char* name, int index) {
+  const char* script = HOME "/frameworks.py";
   char allowance[kTextSize];
   set_text(allowance, "allow cpu-%s", name);
   const char* const command[] = {python,
-                                 HOME "/frameworks.py",
+                                 script,
                                  name,
                                  kernel_file(gpu->fitting != 0),
                                  next_entry(NULL, allowance) == NULL ? NULL : "--allow-cpu",
                                  NULL};
-  const Row row = run_probe((Probe){.name = name, .gpu = index, .command = command});
-  add_row(&row);
+  record((Probe){.name = name, .gpu = index, .command = command});
 }
 
 static void test_software_on(int index) {

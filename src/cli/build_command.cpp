@@ -99,6 +99,7 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   if (pushing && verifier.is_remote()) {
     upload();
     uploaded = destinations.pushed.front();
+    progress("Uploaded", destinations.pushed.front().place() + "@" + built.stored.digest().str());
   }
   std::optional<Verification> verification;
   Exit exit = Exit::done;

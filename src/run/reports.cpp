@@ -89,7 +89,10 @@ std::string format_attestation(const Verification& verification, const std::stri
                                const Digest& image) {
   // What a program printed may hold secrets, and an attestation is as public as its image.
   Json probes = verification.probes;
-  for (Json& probe : probes) probe.erase("output");
+  for (Json& probe : probes) {
+    probe.erase("output");
+    if (probe.at("status") != "passed") probe.erase("detail");
+  }
   const Json subject = {{"name", name}, {"digest", {{"sha256", image.hex()}}}};
   return dump({{"_type", "https://in-toto.io/Statement/v1"},
                {"subject", Json::array({subject})},

@@ -70,6 +70,7 @@ int cuModuleLoadData(void** module, const char* code) {
   if (ptx && is("crash")) raise(SIGSEGV);
   if (ptx && is("hang")) pause();
   if (ptx && is("quit")) exit(0);
+  if (is("bare")) return 209;
   return ptx && is("old") ? 222 : 0;
 }
 
@@ -80,8 +81,9 @@ int cuModuleGetFunction(const void** function, const void* module, const char* n
 }
 
 static void multiply(const float* a, const float* b, float* c, int rows, int inner, int columns) {
+  const float error = (float)is("wrong");
   for (int i = 0; i < rows * columns; ++i) {
-    c[i] = (float)is("wrong");
+    c[i] = error;
     for (int k = 0; k < inner; ++k)
       c[i] += a[i / columns * inner + k] * b[k * columns + i % columns];
   }

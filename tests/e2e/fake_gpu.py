@@ -1,9 +1,13 @@
-"""A project that runs on fake_cuda.c. It shows how results are handled, not that a GPU works."""
+"""A project that runs on fake_cuda.c. It shows how results are handled, not that a GPU works.
+
+PYTEST_DONT_REWRITE
+"""
 
 import json
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import Project, run
 
 # The image's real libcudart would refuse a fake driver.
@@ -23,8 +27,10 @@ def write_script(path, text):
     return path
 
 
-def make_driver(directory):
-    """Returns the directory of its libraries."""
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    """The directory of the fake driver's libraries."""
+    directory = tmp_path_factory.mktemp("driver")
     source = Path(__file__).with_name("fake_cuda.c").read_text()
     library = compile_library(directory / "lib/libcuda.so.580.1", source)
     for name in ["libcuda.so.1", "libnvidia-ml.so.1"]:
@@ -49,6 +55,11 @@ class FakeGpuProject(Project):
     def verify(self, *arguments, status=0, image=None):
         command = ["verify", image or self.image.reference, "--json", *arguments]
         return json.loads(self.cudaimg(*command, status=status).stdout)["probes"]
+
+
+@pytest.fixture
+def fake(directory, real_project, driver):
+    return FakeGpuProject(directory / "it's 100%j $HOME", real_project, driver)
 
 
 def rows(probes, *keys):

@@ -1,5 +1,6 @@
 """The projects that test_gpu.py builds. As a program, builds them for a host without network."""
 
+import re
 import shutil
 
 from harness import BINARY, DATA, Project
@@ -26,12 +27,16 @@ def gpu_project(cuda, gpu=None, sabotage=None):
     return project
 
 
+def compiler_pins(project):
+    """The part of a lock that pins the C compiler."""
+    return re.search(r"\[tools\.mirrors\].*?(?=\[tools\.wheels)", project.lock.read_text(), re.S)[0]
+
+
 def prepare():
     for arguments in [
         ("12.1",),
         ("12.8",),
         ("13.0",),
-        ("13.0", "sm_90"),
         ("13.0", "sm_100"),
         *[("13.0", None, kernel) for kernel in SABOTAGE],
     ]:
@@ -40,17 +45,17 @@ def prepare():
         shutil.rmtree(project.image.directory)
         (project.directory / "cudaimg").unlink(missing_ok=True)
 
-    # The layers are enough. What they were made from would treble the size.
+    # The layers and the C compiler are enough. The other inputs would treble the size.
     cache = DATA / "cache/v1"
     shutil.rmtree(cache / "trees")
-    layers = ""
+    kept = compiler_pins(gpu_project("13.0"))
     for record in (cache / "records").iterdir():
         if record.read_bytes().startswith(b"sha256:"):
-            layers += record.read_text()
+            kept += record.read_text()
         else:
             record.unlink()
     for blob in (cache / "blobs").iterdir():
-        if blob.name not in layers:
+        if blob.name not in kept:
             blob.unlink()
 
 

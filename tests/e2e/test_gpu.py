@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
+import host_image
 import pytest
 from gpu_images import gpu_project
 from harness import DATA, Project, run
@@ -21,20 +23,32 @@ def ask_host(field):
     return query.stdout.splitlines()[0].strip()
 
 
+def verify(project, *arguments, status=0):
+    """The probes by name."""
+    command = ["verify", project.image.reference, "--json", *arguments]
+    probes = json.loads(project.cudaimg(*command, status=status).stdout)["probes"]
+    for probe in probes:
+        print(*(probe[key] for key in ["status", "seconds", "probe", "version", "detail", "path"]))
+    return {probe["probe"]: probe for probe in probes}
+
+
+def passed(probes):
+    return {name for name, probe in probes.items() if probe["status"] == "passed"}
+
+
 @pytest.mark.parametrize("cuda", ["12.1", "12.8", "13.0"])
 def test_a_build_verifies_itself_and_says_what_it_ran_on(cuda):
     project = gpu_project(cuda)
     build = project.cudaimg("build", "app.yaml", "--json")
     assert json.loads(build.stdout)["verification"] == "passed"
 
-    report = project.cudaimg("verify", project.image.reference).stdout
-    print(report)
-    assert ask_host("name") in report
-    assert f"driver   {ask_host('driver_version')}" in report
-    assert f"CUDA     {cuda}" in report
-    assert re.search(r"PTX +compute_\d+ +matrix multiply and reduction match the CPU", report)
-    assert re.search(rf"library  /opt/venv/\S+/libcudart\.so\.{cuda[:2]}\n", report)
-    assert "library  /usr/local/nvidia/lib64/libcuda.so" in report
+    probes = verify(project)
+    assert probes["device"]["detail"].startswith(ask_host("name"))
+    assert probes["driver"]["version"] == ask_host("driver_version")
+    assert probes["driver"]["path"] == "/usr/local/nvidia/lib64/libcuda.so.1"
+    assert probes["cudart"]["version"] == cuda
+    assert re.fullmatch(rf"/opt/venv/\S+/libcudart\.so\.{cuda[:2]}", probes["cudart"]["path"])
+    assert passed(probes) >= {"PTX", "nvidia-smi"}
 
 
 def test_a_gpu_outside_gpus_is_an_unsuitable_host():
@@ -57,10 +71,9 @@ def test_a_kernel_that_computes_wrongly_fails(kernel, symptom):
     assert not project.image.directory.exists()
 
     project.build()
-    report = project.cudaimg("verify", project.image.reference, status=3).stdout
-    print(report)
-    assert re.search(f"machine code .*FAILED: {symptom}", report)
-    assert re.search(f"PTX .*FAILED: {symptom}", report)
+    probes = verify(project, status=3)
+    for name in ["machine code", "PTX"]:
+        assert probes[name]["status"] == "failed" and symptom in probes[name]["detail"]
 
 
 @pytest.mark.skipif(not shutil.which("docker-registry"), reason="docker-registry is not on PATH")
@@ -92,3 +105,67 @@ def test_an_ordinary_user_verifies_and_runs_with_the_gpu(directory):
     project.env["PATH"] += f":{smi}"
     assert project.cudaimg("verify", project.image.reference).stdout.endswith("passed\n")
     assert ask_host("name") in project.shell("nvidia-smi -L")
+
+
+@pytest.fixture(scope="module")
+def frameworks():
+    """A project with the frameworks that this Python has, and the probes that it should pass."""
+    torch = host_image.installed("torch")
+    if not torch or not host_image.installed("cuda-toolkit") or not shutil.which("dpkg-query"):
+        pytest.skip("this needs a Python with torch 2.11 or newer, on Debian or Ubuntu")
+    cuda = host_image.installed("cuda-toolkit").version.split(".")[0]
+    optional = {
+        "cupy": f"cupy-cuda{cuda}x",
+        "jax": f"jax-cuda{cuda}-plugin",
+        "numba": "numba-cuda",
+        "onnxruntime": "onnxruntime-gpu",
+        "pycuda": "pycuda",
+        "tensorflow": "tensorflow",
+    }
+    present = {name: package for name, package in optional.items() if host_image.installed(package)}
+    # Numba is often installed beside a NumPy that is too new for it.
+    launch = "from numba import cuda; cuda.jit(lambda: None)[1, 1]()"
+    if run(sys.executable, "-c", launch, status=None).returncode != 0:
+        present.pop("numba", None)
+    requirements = ["torch", *present.values(), *(["jax"] if "jax" in present else [])]
+
+    shutil.rmtree(DATA / "frameworks", ignore_errors=True)
+    project = Project(DATA / "frameworks")
+    base = host_image.make_base(project.directory / "base")
+    project.packages = host_image.make_wheels(requirements, project.directory / "wheels")
+    project.spec.write_text(
+        f"""base: oci:base
+user: 2345
+pip: {{packages: {project.packages}, find_links: [wheels], bytecode: false}}
+verify:
+  imports: [torch.nn]
+  run: ["python -c 'import torch; assert torch.ones(2).cuda().sum() == 2'"]
+"""
+    )
+    project.env |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_NO_INDEX": "1"}
+    donor = gpu_project("13.0")
+    donor.build()
+    host_image.borrow_compiler_pins(project, base, donor)
+    yield project, {"torch", *present}
+    shutil.rmtree(project.directory)
+
+
+def test_real_libraries_and_frameworks_pass(frameworks):
+    project, names = frameworks
+    project.build()
+    probes = verify(project)
+    libraries = {"cuBLAS", "cuDNN", "cuFFT", "NVRTC", "NCCL"}
+    assert passed(probes) >= {*names, *libraries, "import torch.nn"}
+    assert all(probes[name]["path"].startswith("/opt/venv/") for name in names | libraries)
+    assert probes["torch"]["version"].startswith(host_image.installed("torch").version)
+
+
+def test_a_missing_part_of_cudnn_is_named(frameworks):
+    project, _ = frameworks
+    part = "libcudnn_engines_precompiled.so.9"
+    [name] = [name for name in project.packages if re.fullmatch(r"nvidia-cudnn-cu\d+", name)]
+    host_image.repack(name, host_image.installed(name), project.directory / "wheels", without=part)
+    project.build()
+    probes = verify(project, status=3)
+    assert probes["cuDNN"]["status"] == "failed" and part in probes["cuDNN"]["detail"]
+    assert passed(probes) >= {"machine code", "cuBLAS", "cuFFT"}

@@ -8,15 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from fake_gpu import FakeGpuProject, attestation, compile_library, make_driver, rows, write_script
+from fake_gpu import FakeGpuProject, attestation, compile_library, rows, write_script
 from harness import Project
 
+pytest_plugins = ["fake_gpu"]
 pytestmark = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this host has a GPU")
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    return make_driver(tmp_path_factory.mktemp("driver"))
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +20,6 @@ def built(tmp_path_factory, real_project, driver):
     project = FakeGpuProject(tmp_path_factory.mktemp("built"), real_project, driver)
     project.build()
     return project.image
-
-
-@pytest.fixture
-def fake(directory, real_project, driver):
-    return FakeGpuProject(directory / "it's 100%j $HOME", real_project, driver)
 
 
 @pytest.fixture
@@ -77,6 +68,8 @@ passed
             "not-run",
             "Fake sm50, sm_50, is not among the image's gpus: sm_75",
         ),
+        ("bare", 3, "1 PTX", "failed", "no kernel image"),
+        ("sm990-bare", 4, "1 PTX", "not-run", "no kernel image"),
         ("busy", 4, "1 machine code", "not-run", "cudaErrorDevicesUnavailable"),
         ("full", 4, "1 machine code", "not-run", "out of memory"),
     ],
@@ -299,6 +292,7 @@ def test_a_push_goes_up_by_digest_and_is_tagged_only_after_a_pass(fake, registry
     result = attestation(registry, digest)["predicate"]
     assert result["result"] == "FAILED"
     assert result["failedTests"] == ["GPU 0: machine code", "GPU 0: PTX"]
+    assert "detail" not in result["probes"][-1] and "output" not in result["probes"][-1]
 
     assert build_on("0", 0) == registry.digest_of("app", "v1") == digest
     statement = attestation(registry, digest)
