@@ -147,7 +147,9 @@ OPERATIONS = {
 def is_meant_for_cpu(name: str) -> bool:
     """Many GPU programs also use one of these on the CPU, as a helper."""
     if name == "numba":
-        return not is_installed("numba-cuda") and not os.path.exists("/usr/local/cuda/nvvm")
+        # Its built-in CUDA target needs NVVM, which other frameworks bring for their own sake.
+        alone = not any(map(find_spec, ["jax", "tensorflow", "torch"]))
+        return not (is_installed("numba-cuda") or alone and os.path.exists("/usr/local/cuda/nvvm"))
     if name == "onnxruntime":
         return not is_installed("onnxruntime-gpu")
     return name == "tensorflow" and is_installed("tensorflow-cpu")
@@ -183,6 +185,7 @@ def main() -> None:
     try:
         test(name)
     except OnCpu as reason:
+        print(f"If that is meant, add cpu-{name} to the spec's verify.allow.", file=sys.stderr)
         finish(SKIPPED if "--allow-cpu" in sys.argv else FAULTY_IMAGE, f"runs on the CPU: {reason}")
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)

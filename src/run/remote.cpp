@@ -1,6 +1,6 @@
 #include "run/remote.h"
 
-#include <fmt/core.h>
+#include "base/progress.h"
 
 namespace cudaimg {
 namespace {
@@ -38,6 +38,7 @@ RemoteVerifier::RemoteVerifier(RemoteOptions options, ProbeOptions probes, bool 
 Verification RemoteVerifier::launch(const Strings& command, const Digest& digest) const {
   Command shell{{"/bin/sh", "-c", fmt::format(R"({} "$@")", trim(options_.launcher)), "sh"}};
   shell.arguments.insert(shell.arguments.end(), command.begin(), command.end());
+  progress("Launching", without_credentials(options_.launcher));
   const CommandResult result = run_command(shell);
   return from_lines(result.out + "\n" + result.err, result.status, digest, "launcher",
                     Exit::failed);

@@ -193,6 +193,7 @@ def test_a_framework_on_the_cpu_fails_unless_that_is_meant(fake):
         "0 cupy": ("passed", "a matrix product matches the CPU"),
     }
     found = rows(probes, "status", "detail", "version")
+    assert "add cpu-jax to the spec's verify.allow" in rows(probes, "output")["0 jax"][0]
     assert found["0 torch"][2] == "2.8+cpu" and "0 pycuda" not in found
     assert [found[f"0 {name}"][:2] for name in ["tensorflow", "numba", "onnxruntime"]] == [
         ("not-run", "MemoryError: CUDA_ERROR_OUT_OF_MEMORY"),
