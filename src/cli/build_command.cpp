@@ -65,6 +65,22 @@ bool requires_pass(const Arguments& arguments) {
   return remote || arguments.verify == VerifyMode::required;
 }
 
+/// Shows a verification that matters, and returns the build's exit status.
+Exit judge(const std::optional<Verification>& verification, bool required) {
+  if (!verification || (!required && verification->outcome == Exit::no_gpu)) return Exit::done;
+  std::cerr << format_table(*verification);
+  return verification->outcome;
+}
+
+BuildOptions build_options(const Arguments& arguments, const Destinations& destinations) {
+  BuildOptions options{arguments.compression, arguments.secrets, {arguments.digest_file}};
+  if (!arguments.junit.empty()) options.outputs.emplace_back(arguments.junit);
+  if (const auto* file =
+          destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
+    options.outputs.push_back(file->file);
+  return options;
+}
+
 }  // namespace
 
 int build_command(const Arguments& arguments, Workspace& workspace) {
@@ -81,11 +97,7 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   if (verifier.is_remote() && !lock.cuda())
     throw InvalidInput("the image has no CUDA to verify", "add `cuda:` to the spec");
   RegistryExchange exchange(lock.layers, push, cache_from, arguments.compression, workspace);
-  BuildOptions options{arguments.compression, arguments.secrets, {arguments.digest_file}};
-  if (!arguments.junit.empty()) options.outputs.emplace_back(arguments.junit);
-  if (const auto* file =
-          destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
-    options.outputs.push_back(file->file);
+  const BuildOptions options = build_options(arguments, destinations);
   const AssembledImage built = assemble(spec, lock, options, exchange, workspace);
   if (!arguments.lock.locked) record_layers(spec, lock, records_of(built.built));
   for (const Warning& warning : built.warnings)
@@ -102,14 +114,9 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
     progress("Uploaded", destinations.pushed.front().place() + "@" + built.stored.digest().str());
   }
   std::optional<Verification> verification;
-  Exit exit = Exit::done;
-  if (required || (arguments.verify == VerifyMode::automatic && lock.cuda())) {
+  if (required || (arguments.verify == VerifyMode::automatic && lock.cuda()))
     verification = verifier.run(built.stored, uploaded);
-    if (required || verification->outcome != Exit::no_gpu) {
-      std::cerr << format_table(*verification);
-      exit = verification->outcome;
-    }
-  }
+  const Exit exit = judge(verification, required);
 
   // An image that this host could not test is written, so that another can. No tag moves to it.
   Strings images;
@@ -120,10 +127,8 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   }
   const bool tagging = pushing && exit == Exit::done;
   if (tagging && !uploaded) upload();
-  if (verification && (tagging || uploaded)) {
-    for (const auto& repository : push.repositories())
-      verifier.attest(*verification, built.stored, *repository);
-  }
+  if (verification && (tagging || uploaded))
+    verifier.attest(*verification, built.stored, push.repositories());
   if (tagging) {
     push.tag(built.stored);
     for (const ImageName& name : destinations.pushed) images.push_back(name.str());

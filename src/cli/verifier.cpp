@@ -26,15 +26,17 @@ Verification Verifier::run(const StoredImage& stored,
 }
 
 void Verifier::attest(const Verification& verification, const StoredImage& stored,
-                      Repository& repository) const {
+                      const std::vector<std::shared_ptr<Repository>>& repositories) const {
   if (!verification.is_conclusive()) return;
-  const std::string place = repository.name().place();
-  with_context(fmt::format("cannot attach the result to `{}`", place), [&] {
-    const Cache& cache = workspace_.cache();
+  const Cache& cache = workspace_.cache();
+  for (const auto& repository : repositories) {
+    const std::string place = repository->name().place();
     const std::string statement = format_attestation(verification, place, stored.digest());
-    attach(repository, stored.manifest, {Artifact::of(kInTotoType, statement, cache)}, cache);
-  });
-  progress("Attested", fmt::format("{}@{}", place, stored.digest().str()));
+    with_context(fmt::format("cannot attach the result to `{}`", place), [&] {
+      attach(*repository, stored.manifest, {Artifact::of(kInTotoType, statement, cache)}, cache);
+    });
+    progress("Attested", fmt::format("{}@{}", place, stored.digest().str()));
+  }
 }
 
 }  // namespace cudaimg

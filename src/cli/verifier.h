@@ -17,9 +17,9 @@ class Verifier {
   /// temporary layout in the current directory.
   Verification run(const StoredImage& stored, const std::optional<ImageReference>& reference) const;
 
-  /// Attaches a conclusive result to the image, which the repository has.
+  /// Attaches a conclusive result to the image, which each repository has.
   void attest(const Verification& verification, const StoredImage& stored,
-              Repository& repository) const;
+              const std::vector<std::shared_ptr<Repository>>& repositories) const;
 
  private:
   const Arguments& arguments_;

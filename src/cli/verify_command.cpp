@@ -23,8 +23,8 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
               << (verification.outcome == Exit::done ? "passed\n" : "") << std::flush;
   }
   if (arguments.attest) {
-    Repository repository(*name, Repository::Access::push, workspace);
-    verifier.attest(verification, stored, repository);
+    verifier.attest(verification, stored,
+                    {std::make_shared<Repository>(*name, Repository::Access::push, workspace)});
   }
   if (arguments.json) {
     print_json({{"digest", stored.digest().str()},

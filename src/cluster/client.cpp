@@ -4,7 +4,8 @@
 
 namespace cudaimg {
 
-Client::Client(const std::string& name, const Strings& options) : name_(name), command_(options) {
+Client::Client(const std::string& name, Strings options)
+    : name_(name), command_(std::move(options)) {
   const auto program = find_program(name);
   if (!program) {
     throw InvalidInput(fmt::format("`{}` is not on PATH", name),

@@ -8,7 +8,7 @@ namespace cudaimg {
 class Client {
  public:
   /// `options` lead the arguments of every call. Throws InvalidInput if there is no such program.
-  explicit Client(const std::string& name, const Strings& options = {});
+  explicit Client(const std::string& name, Strings options = {});
 
   /// What it prints. Throws, with its own message, if it fails.
   std::string operator()(const Strings& arguments, const std::string& input = {}) const;

@@ -45,7 +45,7 @@ std::string explanation(const Json& object) {
 JobState state_of(const Json& status) {
   static const std::set<std::string> kHopeless = {"ImagePullBackOff", "ErrImageNeverPull",
                                                   "InvalidImageName", "CreateContainerConfigError"};
-  const std::string phase = optional_field<std::string>(status, "phase");
+  const auto phase = optional_field<std::string>(status, "phase");
   // Evicted, or refused by its node.
   if (phase == "Failed" && status.contains("reason"))
     return {.ended = true, .reason = explanation(status)};
@@ -53,7 +53,7 @@ JobState state_of(const Json& status) {
     if (container.at("name") != kContainer) continue;
     const Json& state = container.at("state");
     if (const Json end = optional_field<Json>(state, "terminated"); !end.is_null()) {
-      const std::string reason = optional_field<std::string>(end, "reason");
+      const auto reason = optional_field<std::string>(end, "reason");
       if (reason != "Completed" && reason != "Error")
         return {.ended = true, .reason = explanation(end)};
       return {.ended = true, .status = end.at("exitCode").get<int>()};

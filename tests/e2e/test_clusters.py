@@ -53,7 +53,7 @@ def kubernetes(control_plane, fake):
 
 
 def build(project, *arguments, status=0):
-    result = project.cudaimg("build", "app.yaml", "--json", *arguments, status=status)
+    result = project.cudaimg("build", "app.yaml", "--json", *arguments, status=status, timeout=300)
     return json.loads(result.stdout)
 
 
@@ -90,7 +90,7 @@ def test_slurm_jobs_that_give_no_result_are_explained_and_cancelled(slurm, fake)
     [probe] = build(fake, *held, "--job-timeout=2", status=1)["probes"]
     assert probe["detail"] == "gave up after 2 s: pending (JobHeldUser)"
 
-    error = build(fake, *held, "--gpu-type=a100,b200", status=1)["error"]
+    error = build(fake, "--on=slurm", "--gpu-type=a100,b200", status=1)["error"]
     assert "cannot submit `b200`" in error and "Requested node configuration" in error
 
     command = [*fake.launcher, "build", "app.yaml", *held]
