@@ -75,10 +75,8 @@ std::string inventory_of(const BuildContext& context) {
 /// The layer's files that need no compiler, by path.
 std::map<std::string, std::string> plain_files(const BuildContext& context) {
   const VerifyRequest& request = context.spec.verify;
-  Strings allowed;
-  for (const Located<std::string>& id : request.allow) allowed.push_back(id.value);
   std::map<std::string, std::string> files;
-  if (context.cuda) files = verifier_data(request.imports, request.run, allowed);
+  if (context.cuda) files = verifier_data(request.imports, request.run, request.allow);
   files[kVerifierHome + "/pins"] = format_pins(context.lock);
   return files;
 }
