@@ -116,13 +116,13 @@ def repack(name, distribution, directory, without=None):
         archive.writestr(str(record), f"{rows.getvalue()}{record},,\n")
 
 
-def repack_compilers(directory):
+def repack_compilers(version, directory):
     """What JAX and Numba compile with, where a toolkit supplies that and no package does."""
     home = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     patterns = ["nvvm/lib*/*", "lib/libnvvm.so*", "bin/ptxas", "bin/nvlink"]
     paths = [path for pattern in patterns for path in home.glob(pattern)]
     files = {f"nvidia/host/{path.relative_to(home)}": path.read_bytes() for path in paths}
-    wheel = make_wheel("host-compilers", "1", files, executable=files, method=zipfile.ZIP_STORED)
+    wheel = make_wheel("nvidia-nvvm", version, files, executable=files, method=zipfile.ZIP_STORED)
     wheel.save(directory)
 
 
@@ -132,10 +132,10 @@ def make_wheels(requirements, directory):
     packages = python_packages([*requirements, "pip"])
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: repack(name, packages[name], directory), packages))
-    if "nvidia-cuda-nvcc" in packages:
+    if {"nvidia-cuda-nvcc", "nvidia-nvvm"} & packages.keys():
         return list(packages)
-    repack_compilers(directory)
-    return [*packages, "host-compilers"]
+    repack_compilers(packages["nvidia-cuda-runtime"].version, directory)
+    return [*packages, "nvidia-nvvm"]
 
 
 def borrow_compiler_pins(project, base_digest, donor):
