@@ -2,15 +2,33 @@
 
 # `driver` is the oldest host driver that runs any release of the major version. `cudnn` is the
 # first cuDNN built for it. `suffix` ends the names of the toolkit's wheels. `crt` is the extra that
-# has the headers in include/crt. `compiler` is the extras that compiling needs, and `conda` says
-# that nvcc itself comes from conda-forge.
+# has the headers in include/crt, and `compiler` the extras that compiling needs. `runtime` is where
+# the libraries come from unless the `pip` packages bring them, and `nvcc` where the compiler does.
 majors:
-  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12, crt: nvcc, compiler: [cccl], conda: true}
-  - {major: 13, driver: 580, cudnn: 9.12, suffix: "", crt: crt, conda: false,
-     compiler: [cccl, crt, nvcc, nvvm, profiler]}
+  - {major: 9, driver: 396, cudnn: 7.1, suffix: -cu9, runtime: conda, nvcc: archives}
+  - {major: 10, driver: 410, cudnn: 7.3, suffix: -cu10, runtime: conda, nvcc: archives}
+  - {major: 11, driver: 450, cudnn: 8.0, suffix: -cu11, runtime: conda, nvcc: archives}
+  - {major: 12, driver: 525, cudnn: 8.8, suffix: -cu12, runtime: wheels, nvcc: conda,
+     crt: nvcc, compiler: [cccl]}
+  - {major: 13, driver: 580, cudnn: 9.12, suffix: "", runtime: wheels, nvcc: wheels,
+     crt: crt, compiler: [cccl, crt, nvcc, nvvm, profiler]}
 
-# The newest GCC that nvcc accepts, from each of these releases on.
-gcc: {12.0: 12, 12.4: 13, 12.8: 14, 13.0: 15, 13.4: 16}
+# Before CUDA 11, each release needs a newer driver.
+drivers: {10.1: 418, 10.2: 440}
+# The last cuDNN, from each of these releases on.
+last_cudnn: {9.2: 7.6, 10.1: 8.0, 10.2: 8.7, 11.0: 9.10, 12.0: 99}
+# The newest GCC that nvcc accepts, from each of these releases on. Without nvcc, any will do.
+gcc: {9.2: 99, 11.4: 10, 11.6: 11, 12.0: 12, 12.4: 13, 12.8: 14, 13.0: 15, 13.4: 16}
+
+# NVIDIA's redistributable archives: the releases that have a whole compiler, and its components.
+archives:
+  variable: CUDAIMG_NVIDIA_MIRROR
+  url: https://developer.download.nvidia.com/compute/cuda/redist
+  releases: [11.4.4, 11.5.2, 11.6.2, 11.7.1, 11.8.0]
+  compiler: [cuda_cccl, cuda_cudart, cuda_nvcc, cuda_profiler_api]
+
+# conda-forge's packages that hold the libraries of an old CUDA.
+conda_runtime: [cudatoolkit, cudnn, libcudnn, libcudnn-dev]
 
 # What conda-forge is asked for, and the packages of its answer that make up the compiler. The wheels
 # have the rest.
@@ -28,6 +46,12 @@ conda_libraries:
 
 # The compute capabilities of the x86-64 GPUs that each release compiles for.
 releases:
+  - {versions: [9.2], architectures: [30, 35, 37, 50, 52, 60, 61, 70]}
+  - {versions: [10.0, 10.1, 10.2], architectures: [30, 35, 37, 50, 52, 60, 61, 70, 75]}
+  - {versions: [11.0], architectures: [35, 37, 50, 52, 60, 61, 70, 75, 80]}
+  - {versions: [11.1, 11.2, 11.3, 11.4, 11.5, 11.6, 11.7],
+     architectures: [35, 37, 50, 52, 60, 61, 70, 75, 80, 86]}
+  - {versions: [11.8], architectures: [35, 37, 50, 52, 60, 61, 70, 75, 80, 86, 89, 90]}
   - {versions: [12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6],
      architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90]}
   - {versions: [12.8], architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 120]}
@@ -83,6 +107,8 @@ linked_by: {pycuda: curand}
 companions: {torchaudio: torch}
 
 gpus:
+  35: [K20, K40]
+  37: [K80]
   50: [M10]
   52: [M40, M60, GTX 970, GTX 980]
   60: [P100]

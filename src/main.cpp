@@ -97,6 +97,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   CLI::App* lock = command("lock", "Resolve a spec and write its lock", lock_command);
   CLI::App* init = command("init", "Write a spec from a project's existing files", init_command);
   CLI::App* check = command("check", "Find an image's faults, without a GPU", check_command);
+  CLI::App* doctor = command("doctor", "Show what this host can build and run", doctor_command);
   CLI::App* push = command("push", "Copy an image to a registry", push_command);
   CLI::App* verify = command("verify", "Test an image on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
@@ -110,7 +111,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
         ->required();
   }
-  for (CLI::App* each : {build, lock, check, push, verify}) {
+  for (CLI::App* each : {build, lock, check, doctor, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
   build->add_option("-o,--output", arguments.output,

@@ -43,7 +43,9 @@ int main(int argc, char** argv) {
 
     FILE* file = fopen(argv[i + 1], "wb");
     if (strncmp(argv[i], "sm_", 3) == 0) {
+#if MACHINE_CODE
       write_result(program, nvrtcGetCUBINSize, nvrtcGetCUBIN, 0, file);
+#endif
     } else {
       write_result(program, nvrtcGetPTXSize, nvrtcGetPTX, 1, file);
     }

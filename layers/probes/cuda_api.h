@@ -7,6 +7,7 @@
 // The runtime and the driver give these the same numbers.
 enum {
   kStubLibrary = 34,
+  kNoDeviceBefore101 = 38,  // CUDA 10.1 renumbered the errors.
   kNoDevice = 100,
   kJitCompilerNotFound = 221,
   kUnsupportedPtxVersion = 222,

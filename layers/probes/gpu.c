@@ -43,7 +43,7 @@ static void report_driver_release(void) {
 
 // Whose fault it is that CUDA did not start, with the libcuda at `path`.
 static Outcome blame(int status, const char* path) {
-  if (status == 0 || status == kNoDevice) return kNoGpu;
+  if (status == 0 || status == kNoDevice || status == kNoDeviceBefore101) return kNoGpu;
   const int stub = status == kStubLibrary || strstr(path, "/stubs/") != NULL;
   if (!stub && strstr(path, "/compat/") == NULL) return kUnsuitableHost;
   // The image's own libcuda hides the host's, if there is one.
@@ -128,6 +128,10 @@ Row describe_gpu(int index) {
   return row;
 }
 
+int has_machine_code(void) {
+  return MACHINE_CODE && gpu->fitting != 0;
+}
+
 const char* kernel_target(int machine_code) {
   static char target[kTextSize];
   set_text(target, machine_code ? "sm_%d" : "compute_%d",
@@ -183,8 +187,8 @@ void test_kernels(const char* code) {
   void* module = NULL;
   const int status = FUNCTION(open_driver(), cuModuleLoadData)(&module, code);
   // An older driver of the same major version still runs the machine code.
-  if (gpu->fitting != 0 && (status == kUnsupportedPtxVersion || status == kJitCompilerNotFound ||
-                            status == kJitCompilationDisabled)) {
+  if (has_machine_code() && (status == kUnsupportedPtxVersion || status == kJitCompilerNotFound ||
+                             status == kJitCompilationDisabled)) {
     finish(kSkipped, "this driver cannot compile it (%s)", cudaGetErrorName(status));
   }
   check_cuda(status);
@@ -202,6 +206,7 @@ static void test_file(int machine_code) {
 
 void probe_machine_code(void) {
   if (gpu->fitting == 0) finish(kSkipped, "this GPU is newer than the image's CUDA");
+  if (!has_machine_code()) finish(kSkipped, "this CUDA's NVRTC makes only PTX");
   test_file(1);
 }
 

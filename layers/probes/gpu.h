@@ -31,6 +31,7 @@ void probe_nvidia_smi(void);
 
 // Whether the image is meant for this GPU, as a row.
 Row describe_gpu(int index);
+int has_machine_code(void);
 // The file of the test kernels for `gpu`: its machine code, or PTX.
 const char* kernel_file(int machine_code);
 // NVRTC's name for what that file holds, such as sm_90.

@@ -196,7 +196,7 @@ void probe_nvrtc(void) {
   const char* source = read_file(HOME "/kernels/kernels.cu");
   if (source == NULL) finish(kFaultyImage, "cannot read " HOME "/kernels/kernels.cu");
 
-  const int machine_code = gpu->fitting != 0;
+  const int machine_code = has_machine_code();
   char target[kTextSize];
   set_text(target, "--gpu-architecture=%s", kernel_target(machine_code));
   const char* options[] = {target};

@@ -51,7 +51,14 @@ static void test_command(const char* name, const char* const* command) {
 // Returns whether the GPU is usable. One on which even these hang or fail would only hold up the
 // other probes.
 static int test_kernels_on(int index) {
-  const Row device = describe_gpu(index);
+  Row device = describe_gpu(index);
+  char unsupported[kTextSize];
+  set_text(unsupported, "unsupported %d.", gpu->fitting);
+  if (next_entry(NULL, unsupported) != NULL) {
+    device.outcome = kUnsuitableHost;
+    set_text(device.detail, "%s, sm_%d: the image's packages have no code for it", gpu->name,
+             gpu->capability);
+  }
   add_row(&device);
   if (device.outcome != kPassed) return 0;
   const Outcome machine_code = test("machine code", index, probe_machine_code);
@@ -66,7 +73,7 @@ static void test_framework(const char* name, int index) {
   const char* const command[] = {python,
                                  script,
                                  name,
-                                 kernel_file(gpu->fitting != 0),
+                                 kernel_file(has_machine_code()),
                                  next_entry(NULL, allowance) == NULL ? NULL : "--allow-cpu",
                                  NULL};
   record((Probe){.name = name, .gpu = index, .command = command});

@@ -24,6 +24,7 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
   const BuildContext context(spec, lock, options, graph, workspace);
   Underlay underlay(context);
   add_environment(context, lock.wheels, spec.cuda.nvcc, LayerGraph::Role::image, underlay, graph);
+  const Underlay wheels = underlay;
   const auto sources = add_source_layers(context, underlay, graph);
   add_kept_layer(context, sources, underlay, graph);
   add_copy_layers(context, underlay, graph);
@@ -31,7 +32,7 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
   add_user_layer(context, underlay, graph);
   const RunConfig config = make_run_config(context);
   const LayerGraph::Node findings = add_check(context, config, underlay, graph);
-  add_final_layer(context, graph);
+  add_final_layer(context, wheels, underlay, graph);
   const LayerGraph::Nodes nodes = graph.run(context.base.inherited().layers);
 
   Image image = context.base.inherited();
@@ -39,14 +40,14 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
   AssembledImage result{.stored = {},
                         .built = {},
                         .reused_layers = image.layers.size(),
-                        .warnings = parse_findings(findings.result.get().read_facts())};
+                        .findings = parse_findings(findings.result.get().read_facts())};
   for (const LayerGraph::Node& node : nodes) {
     const BuiltLayer& built = result.built.emplace(node.key, node.result.get()).first->second;
     if (built.is_empty()) continue;
     image.layers.push_back(built.layer);
     if (built.reused) ++result.reused_layers;
     if (lock.layers.contains(node.key) && lock.layers.at(node.key).diff_id != built.layer.diff_id) {
-      result.warnings.push_back(
+      result.findings.push_back(
           {"layer-differs", Severity::warning,
            fmt::format("the layer `{}` holds other files than when the lock recorded it",
                        built.layer.name),

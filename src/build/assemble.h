@@ -9,14 +9,12 @@
 
 namespace cudaimg {
 
-using Warning = Finding;
-
 struct AssembledImage {
   StoredImage stored;
   /// The graph's results by key, the empty ones too.
   std::map<Digest, BuiltLayer> built;
   size_t reused_layers = 0;
-  std::vector<Warning> warnings;
+  Findings findings;
 };
 
 /// Makes the image that a spec and its lock describe. Its layers are in the cache, or still where

@@ -100,6 +100,7 @@ void add_kept_layer(const BuildContext& context,
 }
 
 LayerGraph::Nodes add_user_kernels(const BuildContext& context, LayerGraph& graph) {
+  if (context.spec.verify.kernels.empty()) return {};
   WheelPins wheels = context.lock.wheels;
   std::erase_if(wheels, [](const auto& pin) { return !is_nvidia_library(pin.first); });
   const Workshop workshop(

@@ -4,6 +4,7 @@
 
 #include "build/grouping.h"
 #include "conda/package.h"
+#include "cuda/catalogue.h"
 #include "oci/layer_writer.h"
 
 namespace cudaimg {
@@ -35,7 +36,9 @@ BuiltLayer build_layer(const Strings& names, const Lock& lock, Compression compr
 
 LayerGraph::Nodes add_conda_layers(const Lock& lock, LayerGraph& graph, Workspace& workspace) {
   LayerGraph::Nodes nodes;
-  for (const PackageGroup& group : group_conda(lock.conda)) {
+  FilePins pins = lock.conda;
+  for (const std::string& name : CudaCatalogue::get().conda_runtime) pins.erase(name);
+  for (const PackageGroup& group : group_conda(pins)) {
     Strings inputs = {lock.wheel_target().python.first(2).str()};
     for (const std::string& name : group.packages)
       inputs.push_back(lock.conda.at(name).blob.digest.str());

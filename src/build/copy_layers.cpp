@@ -128,6 +128,13 @@ void add_copy_layers(const BuildContext& context, Underlay& underlay, LayerGraph
   }
 }
 
+void add_archive(const LayerGraph::Node& archive, PlacedLayer& layer) {
+  const BuiltLayer& built = archive.result.get();
+  FileSet::archive(built.facts, [&] {
+    return built.facts_file();
+  }).each([&](const Entry& entry, const Content& content) { layer.add(entry, content); });
+}
+
 void add_archive_layer(const std::string& name, const LayerGraph::Node& archive,
                        const Strings& places, const BuildContext& context, Underlay& underlay,
                        LayerGraph& graph) {
@@ -135,11 +142,8 @@ void add_archive_layer(const std::string& name, const LayerGraph::Node& archive,
   Strings inputs = below.shapes();
   inputs.push_back(archive.key.str());
   const auto make = [archive, below, &context] {
-    const BuiltLayer& built = archive.result.get();
     PlacedLayer layer = below.new_layer(context.workspace.processors().count());
-    FileSet::archive(built.facts, [&] {
-      return built.facts_file();
-    }).each([&](const Entry& entry, const Content& content) { layer.add(entry, content); });
+    add_archive(archive, layer);
     return BuiltLayer{layer.finish()};
   };
   underlay.add(graph.add(name, inputs, make), places);

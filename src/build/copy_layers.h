@@ -27,6 +27,8 @@ class Copy {
 /// A layer for each item of the spec's `files`.
 void add_copy_layers(const BuildContext& context, Underlay& underlay, LayerGraph& graph);
 
+/// Adds the files of the tar file that is the facts of `archive`.
+void add_archive(const LayerGraph::Node& archive, PlacedLayer& layer);
 /// A layer of the tar file that is the facts of `archive`, whose files are all at `places`.
 void add_archive_layer(const std::string& name, const LayerGraph::Node& archive,
                        const Strings& places, const BuildContext& context, Underlay& underlay,

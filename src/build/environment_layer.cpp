@@ -29,7 +29,7 @@ BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvi
   if (context.lock.python)
     add_venv(*context.lock.python,
              context.spec.debian() == nullptr || context.lock.python_from_conda(), files);
-  if (context.cuda && context.cuda->from_wheels()) {
+  if (context.cuda && context.cuda->is_assembled()) {
     add_cuda_home(*context.cuda, tree_of(contents_of(nvidia)),
                   LoaderCache(kept_file(context.base.contents(), LoaderCache::kPath)), files);
   }
@@ -39,31 +39,72 @@ BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvi
     if (!suffix.empty())
       files.link(kCudaHome + "/bin/" + name, fmt::format("/usr/bin/{}{}", program, suffix));
   }
-  return {context.base.layer_of(files)};
+  PlacedLayer layer = Underlay(context).new_layer();
+  layer.add(files);
+  return {layer.finish()};
+}
+
+/// A layer that is the same on any base.
+LayerGraph::Node add_toolkit_layer(const std::string& name, const Strings& inputs,
+                                   const std::function<void(const EntrySink&)>& each,
+                                   const BuildContext& context, LayerGraph::Role role,
+                                   LayerGraph& graph) {
+  const auto make = [each, &context] {
+    LayerWriter layer(context.workspace.cache().blobs(), context.options.compression,
+                      context.workspace.processors().count());
+    each([&](const Entry& entry, const Content& content) { layer.add(entry, content); });
+    return BuiltLayer{layer.finish()};
+  };
+  return graph.add(name, inputs, make, role);
 }
 
 LayerGraph::Node add_nvcc_layer(const BuildContext& context, LayerGraph::Role role,
                                 LayerGraph& graph) {
-  Strings inputs = {context.base.identity(), std::string(embedded("stage/nvcc.profile"))};
-  for (const auto& [name, pin] : context.lock.nvcc) inputs.push_back(pin.blob.digest.str());
-  const auto make = [&context] {
-    PlacedLayer layer = Underlay(context).new_layer(context.workspace.processors().count());
-    read_nvcc(context.lock.nvcc, context.lock.glibc, context.workspace,
-              [&](const Entry& entry, const Content& content) { layer.add(entry, content); });
-    return BuiltLayer{layer.finish()};
-  };
-  return graph.add("nvcc", inputs, make, role);
+  const Lock& lock = context.lock;
+  Strings inputs = {lock.glibc.str(), std::string(embedded("stage/nvcc.profile"))};
+  for (const auto& [name, pin] : lock.nvcc) inputs.push_back(pin.blob.digest.str());
+  return add_toolkit_layer(
+      "nvcc", inputs,
+      [&](const EntrySink& sink) { read_nvcc(lock.nvcc, lock.glibc, context.workspace, sink); },
+      context, role, graph);
+}
+
+/// The programs of the time load any of an old CUDA's libraries without saying so. So it comes
+/// whole, unless the spec lists some.
+LayerGraph::Nodes add_runtime_layers(const BuildContext& context, LayerGraph::Role role,
+                                     LayerGraph& graph) {
+  LayerGraph::Nodes nodes;
+  for (const std::string& name : CudaCatalogue::get().conda_runtime) {
+    if (!context.lock.conda.contains(name)) continue;
+    const FilePin& pin = context.lock.conda.at(name);
+    Strings libraries;
+    if (name == "cudatoolkit" &&
+        context.spec.cuda.libraries != CudaCatalogue::get().default_libraries) {
+      libraries = context.spec.cuda.libraries;
+      libraries.emplace_back("cudart");
+    }
+    const auto each = [libraries, &pin, &context](const EntrySink& sink) {
+      read_runtime(pin, libraries, context.workspace, sink);
+    };
+    nodes.push_back(add_toolkit_layer(name, {pin.blob.digest.str(), join(libraries, " ")}, each,
+                                      context, role, graph));
+  }
+  return nodes;
 }
 
 }  // namespace
 
 void add_environment(const BuildContext& context, const WheelPins& wheels, bool compilers,
                      LayerGraph::Role role, Underlay& underlay, LayerGraph& graph) {
-  const WheelLayers layers = add_wheel_layers(context, wheels, role, graph);
+  WheelLayers layers = add_wheel_layers(context, wheels, role, graph);
   underlay.add(layers.all, {"/" + kVenv});
+  for (const LayerGraph::Node& node : add_runtime_layers(context, role, graph)) {
+    underlay.add(node, {"/" + kCudaHome});
+    layers.nvidia.push_back(node);
+  }
 
   const std::string suffix =
-      compilers && context.cuda && context.cuda->from_wheels() ? compiler_suffix(context) : "";
+      compilers && context.cuda && context.cuda->is_assembled() ? compiler_suffix(context) : "";
   Strings inputs = keys_of(layers.nvidia);
   inputs.insert(inputs.end(),
                 {context.base.identity(), context.lock.python ? context.lock.python->path : "",

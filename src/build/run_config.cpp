@@ -46,7 +46,7 @@ Environment with_assigned(Environment env, const Variables& variables) {
 Environment image_environment(const BuildContext& context, const Variables& own) {
   Environment env = context.base.inherited().run.env;
   std::string& path = env.try_emplace("PATH", kDefaultPath).first->second;
-  if (context.cuda && context.cuda->from_wheels()) {
+  if (context.cuda && context.cuda->origin != LockedCuda::Origin::base) {
     path = fmt::format("/{}/bin:/{}/bin:{}", kDriverHome, kCudaHome, path);
     for (const auto& [name, value] : cuda_environment(*context.cuda)) env[name] = value;
   }

@@ -119,7 +119,8 @@ Inspection inspect_source(const BuildContext& context, const SourcePin& pin, Lay
   const Workshop workshop = workshop_for(pin, context, graph);
   const nlohmann::json answer = call_backend(
       "inspect", pin, workshop, *workshop.open(files_of(pin, location_of(pin, context), context)));
-  if (answer.contains("needs")) return {std::nullopt, answer.at("needs"), answer.at("compiled")};
+  if (answer.contains("needs"))
+    return {std::nullopt, answer.at("needs"), answer.at("compiled"), answer.at("has_kernels")};
   return {.metadata = metadata_in(answer), .has_kernels = answer.at("has_kernels")};
 }
 

@@ -122,6 +122,8 @@ Workshop::Workshop(const BuildContext& context, WheelPins wheels, bool compilers
       variables.emplace_back(variable);
     inputs_.emplace_back(embedded("stage/stub.sh"));
     inputs_.emplace_back(embedded("stage/nvcc.profile"));
+    inputs_.push_back(join(context.spec.cuda.libraries, " "));
+    for (const auto& [name, pin] : lock.conda) inputs_.push_back(pin.blob.digest.str());
     for (const auto& [name, pin] : lock.nvcc) inputs_.push_back(pin.blob.digest.str());
   }
   variables.insert(variables.end(), context.spec.build.env.begin(), context.spec.build.env.end());

@@ -3,6 +3,7 @@
 #include "build/locking.h"
 #include "build/registry_exchange.h"
 #include "cli/destinations.h"
+#include "cli/findings_output.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
 #include "run/driver.h"
@@ -12,20 +13,20 @@
 namespace cudaimg {
 namespace {
 
-nlohmann::json to_json(const AssembledImage& built, Workspace& workspace) {
+nlohmann::json to_json(const AssembledImage& built, const Strings& images,
+                       const std::optional<Verification>& verification, Workspace& workspace) {
   nlohmann::json result = {{"digest", built.stored.digest().str()},
+                           {"images", images},
+                           {"verification", verification ? verification->status() : "not-run"},
+                           {"probes", verification.value_or(Verification()).probes},
                            {"layers", nlohmann::json::array()},
-                           {"findings", nlohmann::json::array()},
+                           {"findings", findings_to_json(built.findings)},
                            {"downloaded_bytes", workspace.http().downloaded_bytes()},
                            {"uploaded_bytes", workspace.http().uploaded_bytes()}};
   for (const Layer& layer : built.stored.image.layers) {
     result["layers"].push_back({{"name", layer.name.empty() ? "base" : layer.name},
                                 {"digest", layer.blob.digest.str()},
                                 {"size", layer.blob.size}});
-  }
-  for (const Warning& warning : built.warnings) {
-    result["findings"].push_back(
-        {{"id", warning.id}, {"severity", "warning"}, {"message", warning.message}});
   }
   return result;
 }
@@ -100,8 +101,12 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   const BuildOptions options = build_options(arguments, destinations);
   const AssembledImage built = assemble(spec, lock, options, exchange, workspace);
   if (!arguments.lock.locked) record_layers(spec, lock, records_of(built.built));
-  for (const Warning& warning : built.warnings)
-    progress("Warning", fmt::format("{} [{}]", warning.message, warning.id));
+  print_findings(built.findings, std::cerr);
+  if (has_error(built.findings)) {
+    std::cerr << describe(Error("the image is faulty, so it was not written or tagged")).text;
+    if (arguments.json) print_json(to_json(built, {}, std::nullopt, workspace));
+    return static_cast<int>(Exit::faulty_image);
+  }
 
   const auto upload = [&] {
     upload_image(push, built.stored, {exchange.describe_layers(built.built)}, workspace.cache());
@@ -140,11 +145,7 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   report_verification(verification, lock.cuda().has_value(), images);
 
   if (arguments.json) {
-    nlohmann::json result = to_json(built, workspace);
-    result["images"] = images;
-    result["verification"] = verification ? verification->status() : "not-run";
-    result["probes"] = verification.value_or(Verification()).probes;
-    print_json(result);
+    print_json(to_json(built, images, verification, workspace));
   } else if (!images.empty()) {
     std::cout << built.stored.digest().str() << '\n';
   }

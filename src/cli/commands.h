@@ -47,6 +47,7 @@ int build_command(const Arguments& arguments, Workspace& workspace);
 int lock_command(const Arguments& arguments, Workspace& workspace);
 int init_command(const Arguments& arguments, Workspace& workspace);
 int check_command(const Arguments& arguments, Workspace& workspace);
+int doctor_command(const Arguments& arguments, Workspace& workspace);
 int push_command(const Arguments& arguments, Workspace& workspace);
 int verify_command(const Arguments& arguments, Workspace& workspace);
 int run_command_in_image(const Arguments& arguments, Workspace& workspace);

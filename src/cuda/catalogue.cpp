@@ -13,6 +13,25 @@ Version version_of(const YAML::Node& node) {
   return Version::leading(node.Scalar());
 }
 
+std::map<Version, Version> versions_of(const YAML::Node& map) {
+  std::map<Version, Version> versions;
+  for (const auto& pair : map) versions[version_of(pair.first)] = version_of(pair.second);
+  return versions;
+}
+
+CudaCatalogue::Supplier supplier_of(const YAML::Node& node) {
+  using enum CudaCatalogue::Supplier;
+  return std::map<std::string, CudaCatalogue::Supplier>{
+      {"wheels", wheels}, {"conda", conda}, {"archives", archives}}
+      .at(node.Scalar());
+}
+
+/// The value of the last key up to `cuda`, or else of the first.
+const Version& in_force(const std::map<Version, Version>& table, const Version& cuda) {
+  const auto next = table.upper_bound(cuda);
+  return (next == table.begin() ? next : std::prev(next))->second;
+}
+
 CudaCatalogue load_catalogue() {
   using Names = std::map<std::string, std::string>;
   const YAML::Node data = YAML::Load(std::string(embedded("cuda.yaml")));
@@ -20,8 +39,9 @@ CudaCatalogue load_catalogue() {
   for (const YAML::Node& major : data["majors"]) {
     catalogue.majors.push_back({major["major"].as<int>(), version_of(major["driver"]),
                                 version_of(major["cudnn"]), major["suffix"].Scalar(),
-                                major["crt"].Scalar(), major["compiler"].as<Strings>(),
-                                major["conda"].as<bool>()});
+                                major["crt"].as<std::string>(""),
+                                major["compiler"].as<Strings>(Strings()),
+                                supplier_of(major["runtime"]), supplier_of(major["nvcc"])});
   }
   for (const YAML::Node& group : data["releases"]) {
     for (const YAML::Node& version : group["versions"]) {
@@ -40,8 +60,13 @@ CudaCatalogue load_catalogue() {
   catalogue.frameworks = data["frameworks"].as<Strings>();
   catalogue.abi_packages = data["abi_packages"].as<Strings>();
   catalogue.linked_by = data["linked_by"].as<Names>();
-  for (const auto& limit : data["gcc"])
-    catalogue.gcc[version_of(limit.first)] = limit.second.as<int>();
+  catalogue.drivers = versions_of(data["drivers"]);
+  catalogue.last_cudnn = versions_of(data["last_cudnn"]);
+  catalogue.gcc = versions_of(data["gcc"]);
+  const YAML::Node archives = data["archives"];
+  catalogue.archives = {archives["variable"].Scalar(), archives["url"].Scalar(),
+                        archives["releases"].as<Strings>(), archives["compiler"].as<Strings>()};
+  catalogue.conda_runtime = data["conda_runtime"].as<Strings>();
   catalogue.conda_libraries = data["conda_libraries"].as<Names>();
   catalogue.conda_request = data["conda_request"].as<Strings>();
   catalogue.conda_compiler = data["conda_compiler"].as<Strings>();
@@ -66,12 +91,16 @@ const CudaCatalogue& CudaCatalogue::get() {
 }
 
 bool CudaCatalogue::covers(const Version& cuda) const {
-  return releases.contains(cuda.first(2)) || cuda > releases.rbegin()->first;
+  return std::ranges::any_of(
+             releases,
+             [&](const auto& release) { return release.first.starts_with(cuda.first(2)); }) ||
+         cuda > releases.rbegin()->first;
 }
 
 const CudaCatalogue::Major& CudaCatalogue::major_of(const Version& cuda) const {
   const auto found = std::ranges::find(majors, cuda.field(0), &Major::number);
-  return found == majors.end() ? majors.back() : *found;
+  if (found != majors.end()) return *found;
+  return cuda.field(0) < majors.front().number ? majors.front() : majors.back();
 }
 
 const std::vector<Architecture>& CudaCatalogue::architectures_of(const Version& cuda) const {
@@ -79,6 +108,18 @@ const std::vector<Architecture>& CudaCatalogue::architectures_of(const Version& 
     return release.first.starts_with(cuda.first(2));
   });
   return (newest == releases.rend() ? releases.rbegin() : newest)->second;
+}
+
+int CudaCatalogue::newest_gcc(const Version& cuda) const {
+  return in_force(gcc, cuda).field(0);
+}
+
+Version CudaCatalogue::newest_cudnn(const Version& cuda) const {
+  return in_force(last_cudnn, cuda);
+}
+
+Version CudaCatalogue::oldest_driver(const Version& cuda) const {
+  return drivers.contains(cuda.first(2)) ? drivers.at(cuda.first(2)) : major_of(cuda).driver;
 }
 
 std::optional<Architecture> CudaCatalogue::parse_gpu(std::string_view text) const {

@@ -8,6 +8,13 @@ namespace cudaimg {
 
 /// layers/cuda.yaml, which explains the fields.
 struct CudaCatalogue {
+  enum class Supplier { wheels, conda, archives };
+  struct Archives {
+    std::string variable;
+    std::string url;
+    Strings releases;
+    Strings compiler;
+  };
   struct Major {
     int number;
     Version driver;
@@ -15,7 +22,8 @@ struct CudaCatalogue {
     std::string suffix;
     std::string crt;
     Strings compiler;
-    bool conda;
+    Supplier runtime;
+    Supplier nvcc;
   };
 
   std::vector<Major> majors;
@@ -30,7 +38,11 @@ struct CudaCatalogue {
   Strings frameworks;
   Strings abi_packages;
   std::map<std::string, std::string> linked_by;
-  std::map<Version, int> gcc;
+  std::map<Version, Version> drivers;
+  std::map<Version, Version> last_cudnn;
+  std::map<Version, Version> gcc;
+  Archives archives;
+  Strings conda_runtime;
   std::map<std::string, std::string> conda_libraries;
   Strings conda_request;
   Strings conda_compiler;
@@ -45,7 +57,10 @@ struct CudaCatalogue {
   const Major& major_of(const Version& cuda) const;
   const std::vector<Architecture>& architectures_of(const Version& cuda) const;
 
-  int newest_gcc(const Version& cuda) const { return std::prev(gcc.upper_bound(cuda))->second; }
+  int newest_gcc(const Version& cuda) const;
+  Version newest_cudnn(const Version& cuda) const;
+  Version oldest_driver(const Version& cuda) const;
+  bool from_conda(const Version& cuda) const { return major_of(cuda).runtime == Supplier::conda; }
 
   /// From "sm_90", "9.0" or "H100".
   std::optional<Architecture> parse_gpu(std::string_view text) const;

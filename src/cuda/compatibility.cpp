@@ -45,25 +45,29 @@ void check_known(const CudaRequest& request, const Version& cuda) {
 }
 
 void check_cudnn(const Located<Version>& cudnn, const Version& cuda) {
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
   const auto has_build = [&](const Version& release) {
-    return cudnn.value >= CudaCatalogue::get().major_of(release).cudnn.first(cudnn.value.size());
+    return cudnn.value >= catalogue.major_of(release).cudnn.first(cudnn.value.size()) &&
+           cudnn.value.first(2) <= catalogue.newest_cudnn(release);
   };
   if (has_build(cuda)) return;
   throw LocatedError(
       cudnn.where, fmt::format("cuDNN {} has no build for CUDA {}", cudnn.value.str(), cuda.str()),
-      fmt::format("use cuDNN {} or newer{}", CudaCatalogue::get().major_of(cuda).cudnn.str(),
-                  or_use(releases_where(has_build))));
+      fmt::format(
+          "use cuDNN {} {}{}", catalogue.major_of(cuda).cudnn.str(),
+          catalogue.from_conda(cuda) ? "to " + catalogue.newest_cudnn(cuda).str() : "or newer",
+          or_use(releases_where(has_build))));
 }
 
 void check_driver(const Located<Version>& driver, const Version& cuda) {
   const auto runs = [&](const Version& release) {
-    return driver.value >= CudaCatalogue::get().major_of(release).driver;
+    return driver.value >= CudaCatalogue::get().oldest_driver(release);
   };
   if (runs(cuda)) return;
   throw LocatedError(
       driver.where,
       fmt::format("CUDA {} does not run on driver {}", cuda.str(), driver.value.str()),
-      fmt::format("use driver {} or newer{}", CudaCatalogue::get().major_of(cuda).driver.str(),
+      fmt::format("use driver {} or newer{}", CudaCatalogue::get().oldest_driver(cuda).str(),
                   or_use(releases_where(runs))));
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cuda/compatibility.h"
 #include "python/venv.h"
 
 namespace cudaimg {
@@ -12,28 +13,26 @@ void add_cuda_home(const LockedCuda& cuda, const FileTree& installed, LoaderCach
   const std::string libraries = kCudaHome + "/lib64";
   std::map<std::string, std::string> unversioned;
   for (const auto& [path, file] : installed.entries()) {
-    if (file.type != EntryType::file || !file.path.starts_with(wheels) ||
-        file.path.ends_with(".py"))
-      continue;
-    // nvidia/COMPONENT/DIRECTORY/REST
-    const auto [directory, rest] =
-        cut(cut(std::string_view(file.path).substr(wheels.size()), '/').second, '/');
-    if (directory != "lib" && directory != "include" && directory != "bin" && directory != "nvvm") {
-      continue;
+    std::string place = path;
+    if (path.starts_with(wheels) && file.type == EntryType::file && !path.ends_with(".py")) {
+      // nvidia/COMPONENT/DIRECTORY/REST
+      const auto [directory, rest] =
+          cut(cut(std::string_view(path).substr(wheels.size()), '/').second, '/');
+      if (directory != "lib" && directory != "include" && directory != "bin" && directory != "nvvm")
+        continue;
+      place = fmt::format("{}/{}/{}", kCudaHome, directory == "lib" ? "lib64" : directory, rest);
+      files.link(place, "/" + path);
     }
-    const std::string link =
-        fmt::format("{}/{}/{}", kCudaHome, directory == "lib" ? "lib64" : directory, rest);
-    files.link(link, "/" + file.path);
-
-    const size_t extension = rest.find(".so");
-    if (parent_of(link) != libraries || !rest.starts_with("lib") || extension == Bytes::npos)
+    const std::string name = name_of(place);
+    const size_t extension = name.find(".so");
+    if (parent_of(place) != libraries || !name.starts_with("lib") || extension == Bytes::npos)
       continue;
-    loader.add("/" + link);
-    unversioned.emplace(join({libraries, std::string(rest.substr(0, extension + 3))}, "/"), rest);
+    loader.add("/" + place);
+    unversioned.emplace(join({libraries, name.substr(0, extension + 3)}, "/"), name);
   }
   // Wheels cannot hold links, so they lack the names that `-lcudart` looks for.
   for (const auto& [link, target] : unversioned) {
-    if (files.items().contains(link)) continue;
+    if (files.items().contains(link) || installed.entries().contains(link)) continue;
     files.link(link, target);
     loader.add("/" + link);
   }
@@ -53,8 +52,7 @@ Environment cuda_environment(const LockedCuda& cuda) {
           {"CUDA_PATH", "/" + kCudaHome},
           {"CUDA_VERSION", cuda.version.str()},
           {"NVIDIA_DRIVER_CAPABILITIES", "compute,utility"},
-          // Any driver of the same major version runs the image's machine code.
-          {"NVIDIA_REQUIRE_CUDA", fmt::format("cuda>={}.0", cuda.version.field(0))},
+          {"NVIDIA_REQUIRE_CUDA", "cuda>=" + oldest_compatible(cuda.version).str()},
           {"NVIDIA_VISIBLE_DEVICES", "all"}};
 }
 

@@ -12,7 +12,8 @@ inline const std::string kCudaHome = "usr/local/cuda";
 /// Where container runtimes, and `cudaimg run`, put the host's driver.
 inline const std::string kDriverHome = "usr/local/nvidia";
 
-/// Makes /usr/local/cuda a tree of links into NVIDIA's wheels, and tells the loader about it.
+/// Makes /usr/local/cuda a tree of links into NVIDIA's wheels, and tells the loader about all its
+/// libraries.
 void add_cuda_home(const LockedCuda& cuda, const FileTree& installed, LoaderCache loader,
                    GeneratedFiles& files);
 

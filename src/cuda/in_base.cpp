@@ -64,8 +64,4 @@ void check_base_cuda(const BaseCuda& cuda, const Root& root, const CudaRequest& 
   }
 }
 
-std::string base_runtime_path(const Version& cuda) {
-  return fmt::format("/{}/lib64/libcudart.so.{}", kCudaHome, cuda.field(0));
-}
-
 }  // namespace cudaimg

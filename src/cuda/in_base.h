@@ -20,7 +20,4 @@ std::optional<BaseCuda> find_base_cuda(const Root& root);
 /// Throws unless the base's CUDA, which is in `root`, is all that the spec asks for.
 void check_base_cuda(const BaseCuda& cuda, const Root& root, const CudaRequest& request);
 
-/// The absolute path of the base's libcudart.
-std::string base_runtime_path(const Version& cuda);
-
 }  // namespace cudaimg

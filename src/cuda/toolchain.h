@@ -8,10 +8,21 @@
 
 namespace cudaimg {
 
-/// The conda-forge packages that hold nvcc for a CUDA whose wheels lack it; none for another.
-FilePins pin_nvcc(const Version& cuda, const Version& glibc, Workspace& workspace);
+// The parts of CUDA that have no wheels. Their files are passed on in the layout that
+// /usr/local/cuda has for wheels.
 
-/// Their files, in the layout that /usr/local/cuda has for the wheels.
+/// conda-forge's packages of an old CUDA and its cuDNN. Versions in `previous` stay if they fit.
+FilePins pin_runtime(const CudaRequest& request, const FilePins& previous, const Version& glibc,
+                     Workspace& workspace);
+/// Those of a package's files that belong to `libraries`; all if there are none.
+void read_runtime(const FilePin& pin, const Strings& libraries, Workspace& workspace,
+                  const EntrySink& sink);
+
+bool has_nvcc(const Version& cuda);
+/// The packages that hold nvcc and, where the runtime comes without, the headers of some libraries.
+/// None if the wheels have nvcc, or nothing has.
+FilePins pin_nvcc(const Version& cuda, const Strings& headers_of, const FilePins& previous,
+                  const Version& glibc, Workspace& workspace);
 void read_nvcc(const FilePins& pins, const Version& glibc, Workspace& workspace,
                const EntrySink& sink);
 

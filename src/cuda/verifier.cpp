@@ -2,14 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "archive/zip.h"
+#include <set>
+
+#include "archive/root_writer.h"
 #include "base/embedded.h"
+#include "cuda/home.h"
 #include "debian/deb_file.h"
 #include "rootfs/system.h"
 #include "sandbox/sandbox.h"
 
 namespace cudaimg {
 namespace {
+
+const std::string kLibraries = "/" + kCudaHome + "/lib64";
 
 /// The embedded C and CUDA files, by their paths.
 std::map<std::string, std::string_view> sources() {
@@ -26,13 +31,14 @@ Strings definitions(const VerifierOptions& options) {
   for (const Architecture gpu : options.architectures)
     numbers.push_back(std::to_string(gpu.number));
   return {"-DARCHITECTURES=" + join(numbers, ","),
-          fmt::format("-DGPUS_LISTED={}", options.gpus_listed ? 1 : 0)};
+          fmt::format("-DGPUS_LISTED={:d}", options.gpus_listed),
+          fmt::format("-DMACHINE_CODE={:d}", options.machine_code)};
 }
 
 /// A scratch directory, seen as /tmp in a read-only view of the base.
-class Stage {
+class VerifierStage {
  public:
-  Stage(const Root& base, const Cache& cache, fs::path output)
+  VerifierStage(const Root& base, const Cache& cache, fs::path output)
       : base_(base), scratch_(cache.scratch()), output_(std::move(output)) {
     for (const char* name : {"kernel", "probes", "tools"}) fs::create_directory(scratch_ / name);
     for (const auto& [path, text] : sources()) write_file(scratch_ / path, text);
@@ -40,17 +46,28 @@ class Stage {
 
   void add_package(const fs::path& deb) const { extract_deb(deb, Root(scratch_ / "tools")); }
 
-  /// Copies the wheel's file whose name starts with `prefix`, and returns its name.
-  std::string add_library(const fs::path& wheel, std::string_view prefix) const {
-    const ZipReader zip(wheel);
-    for (const ZipEntry& entry : zip.entries()) {
-      std::string name = name_of(entry.name);
-      if (!name.starts_with(prefix)) continue;
-      const File file = File::create(scratch_ / name);
-      zip.stream(entry, [&](Bytes bytes) { file.write(bytes); });
-      return name;
+  void add_libraries(const VerifierTools& tools) const {
+    RootWriter writer{Root(scratch_.path())};
+    tools.read_cuda([&](Entry entry, const Content& content) {
+      entry.path = name_of(entry.path);
+      if (entry.path.starts_with("lib") &&
+          !match(entry.path, R"(lib(cudart|nvrtc|nvrtc-builtins)\.so.*)").empty())
+        writer.add(entry, content);
+    });
+  }
+
+  /// The path in the stage of a library that was added, or else of the base's.
+  std::string library(const std::string& name) const {
+    for (const auto& [directory, seen_as] : {std::pair(scratch_.path(), std::string("/tmp")),
+                                             {base_.locate(kLibraries), kLibraries}}) {
+      std::error_code absent;
+      for (const fs::path& file :
+           std::set<fs::path>(fs::directory_iterator(directory, absent), {})) {
+        if (file.filename().string().starts_with("lib" + name + ".so."))
+          return seen_as + "/" + file.filename().string();
+      }
     }
-    throw Error(fmt::format("the CUDA wheels hold no {}", prefix));
+    throw Error(fmt::format("the image's CUDA has no lib{}", name));
   }
 
   /// Compiles and links a C program. The compiler runs on the glibc that was locked with it, so any
@@ -76,7 +93,7 @@ class Stage {
                     .read_only = true,
                     .binds = {{scratch_.path(), "/tmp", true}, {output_, "/tmp/out", true}},
                     .command = command,
-                    .env = {{"LD_LIBRARY_PATH", "/tmp"}},
+                    .env = {{"LD_LIBRARY_PATH", "/tmp:" + kLibraries}},
                     .workdir = "/tmp"});
   }
 
@@ -95,11 +112,14 @@ Strings verifier_inputs(const VerifierOptions& options) {
 }
 
 std::map<std::string, std::string> verifier_data(const Strings& imports, const Strings& commands,
-                                                 const Strings& allowed) {
+                                                 const Strings& allowed,
+                                                 const std::vector<Architecture>& unsupported) {
   std::string plan;
   for (const std::string& name : imports) plan += fmt::format("import {}{}", name, '\0');
   for (const std::string& command : commands) plan += fmt::format("run {}{}", command, '\0');
   for (const std::string& id : allowed) plan += fmt::format("allow {}{}", id, '\0');
+  for (const Architecture gpu : unsupported)
+    plan += fmt::format("unsupported {}.{}", gpu.number, '\0');
   return {{kVerifierHome + "/plan", plan},
           {kVerifierHome + "/frameworks.py", std::string(embedded("probes/frameworks.py"))},
           {kVerifierHome + "/kernels/kernels.cu", std::string(embedded("kernel/kernels.cu"))}};
@@ -107,26 +127,25 @@ std::map<std::string, std::string> verifier_data(const Strings& imports, const S
 
 void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
                       const Cache& cache, const fs::path& output) {
-  const Stage stage(base, cache, output);
+  const VerifierStage stage(base, cache, output);
   for (const fs::path& deb : tools.compiler_debs) stage.add_package(deb);
 
   Strings runner = definitions(options);
   for (const auto& [path, text] : sources()) {
     if (path.starts_with("probes/") && path.ends_with(".c")) runner.push_back(path);
   }
-  runner.push_back(tools.runtime_wheel.empty()
-                       ? tools.base_runtime
-                       : stage.add_library(tools.runtime_wheel, "libcudart.so"));
+  stage.add_libraries(tools);
+  runner.push_back(stage.library("cudart"));
   stage.compile_c(runner, "out/verify");
 
-  stage.add_library(tools.nvrtc_wheel, "libnvrtc-builtins.so");
-  stage.compile_c({"kernel/compile.c", stage.add_library(tools.nvrtc_wheel, "libnvrtc.so")},
+  stage.compile_c({"kernel/compile.c", stage.library("nvrtc"), definitions(options).back()},
                   "compile");
   fs::create_directory(output / "kernels");
   const std::string oldest = fmt::format("compute_{}", options.architectures.at(0).number);
   Strings command = {"./compile", "kernel/kernels.cu", oldest, "out/kernels/" + oldest + ".ptx"};
   for (const Architecture gpu : options.architectures) {
-    command.insert(command.end(), {gpu.str(), "out/kernels/" + gpu.str() + ".cubin"});
+    if (options.machine_code)
+      command.insert(command.end(), {gpu.str(), "out/kernels/" + gpu.str() + ".cubin"});
   }
   stage.run(command);
 }

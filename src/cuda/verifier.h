@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "archive/entry.h"
 #include "archive/root.h"
 #include "cuda/request.h"
 #include "store/cache.h"
@@ -14,24 +15,26 @@ inline const std::string kVerifier = kVerifierHome + "/verify";
 
 struct VerifierOptions {
   std::vector<Architecture> architectures;  ///< Ascending.
+  bool machine_code = true;                 ///< Before CUDA 11.1, NVRTC makes only PTX.
   bool gpus_listed = false;                 ///< Whether the spec named them.
 };
 
 /// Local copies of the locked tools.
 struct VerifierTools {
   std::vector<fs::path> compiler_debs;
-  fs::path nvrtc_wheel;
-  fs::path runtime_wheel;  ///< Empty to link to `base_runtime`, a path in the base.
-  std::string base_runtime;
+  /// Passes on the files of the packages that hold NVRTC and the runtime. What they lack is the
+  /// base's.
+  std::function<void(const EntrySink&)> read_cuda;
 };
 
 /// The sources and options, for a cache key.
 Strings verifier_inputs(const VerifierOptions& options);
 
 /// What the runner reads beside the compiled files, by path in the image. The lists are those of
-/// the spec's `verify:`.
+/// the spec's `verify:`, and the architectures that the image's packages have no code for.
 std::map<std::string, std::string> verifier_data(const Strings& imports, const Strings& commands,
-                                                 const Strings& allowed);
+                                                 const Strings& allowed,
+                                                 const std::vector<Architecture>& unsupported);
 
 /// Compiles the kernels with NVRTC, and their runner against `base`'s glibc and the image's
 /// libcudart, in a throwaway stage on `base`. Writes `verify` and `kernels/` to `output`.

@@ -48,13 +48,19 @@ std::optional<int> built_for(const std::string& package, const std::string& vers
 
 }  // namespace
 
-std::optional<LockedCuda> find_cuda(const WheelPins& pins) {
+std::optional<LockedCuda> find_cuda(const WheelPins& pins, const FilePins& conda) {
+  if (conda.contains("cudatoolkit")) {
+    return LockedCuda{
+        Version::leading(conda.at("cudatoolkit").version).first(2), LockedCuda::Origin::conda,
+        conda.contains("cudnn") ? std::optional(Version::leading(conda.at("cudnn").version))
+                                : std::nullopt};
+  }
   std::optional<LockedCuda> cuda;
   std::optional<Version> cudnn;
   for (const auto& [name, pin] : pins) {
     if (stem_of(name) == "nvidia-cudnn") cudnn = Version::leading(pin.version);
     if (stem_of(name) == CudaCatalogue::get().libraries.at("cudart")) {
-      cuda = {Version::leading(pin.version).first(2), name, std::nullopt};
+      cuda = {Version::leading(pin.version).first(2), LockedCuda::Origin::wheels, std::nullopt};
     }
   }
   if (!cuda) return std::nullopt;
@@ -82,7 +88,8 @@ Strings cuda_requirements(const CudaRequest& request, const WheelVersions& prese
   const Version& cuda = request.version->value;
   std::set<std::string> extras(request.libraries.begin(), request.libraries.end());
   extras.insert("cudart");
-  if (extras.erase("crt") > 0) extras.insert(CudaCatalogue::get().major_of(cuda).crt);
+  if (extras.erase("crt") > 0 && !CudaCatalogue::get().from_conda(cuda))
+    extras.insert(CudaCatalogue::get().major_of(cuda).crt);
   const Strings& compiler = CudaCatalogue::get().major_of(cuda).compiler;
   if (request.nvcc) extras.insert(compiler.begin(), compiler.end());
   for (const auto& [package, library] : CudaCatalogue::get().linked_by) {
@@ -100,6 +107,14 @@ Strings cuda_requirements(const CudaRequest& request, const WheelVersions& prese
   return requirements;
 }
 
+Strings wheel_requirements(const CudaRequest& request, const WheelVersions& present) {
+  if (!request.version || !CudaCatalogue::get().from_conda(request.version->value))
+    return cuda_requirements(request, present);
+  if (!request.cudnn || !present.contains(library_wheel("cudart", request.version->value)))
+    return {};
+  return {cuda_requirements(request).back()};
+}
+
 Strings cuda_constraints(const CudaRequest& request, const WheelVersions& present) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   Strings constraints;
@@ -110,13 +125,17 @@ Strings cuda_constraints(const CudaRequest& request, const WheelVersions& presen
         fmt::format("{}<{}.{}", companion, release.field(0), release.field(1) + 1));
   }
   if (needs_older_cudnn(request)) {
-    constraints.push_back(fmt::format("{}<{}",
-                                      with_major("nvidia-cudnn", catalogue.majors[0].number),
-                                      catalogue.cudnn_cutoff.str()));
+    constraints.push_back("nvidia-cudnn-cu12<" + catalogue.cudnn_cutoff.str());
   }
   if (!request.version) return constraints;
   const Version& cuda = request.version->value;
-  constraints.insert(constraints.end(), catalogue.constraints.begin(), catalogue.constraints.end());
+  if (catalogue.from_conda(cuda)) {
+    constraints.push_back(
+        fmt::format("{}=={}.*", library_wheel("cudart", cuda), cuda.first(2).str()));
+  } else {
+    constraints.insert(constraints.end(), catalogue.constraints.begin(),
+                       catalogue.constraints.end());
+  }
 
   // No version is below 0, so "<0" excludes a package.
   const std::string own_suffix = catalogue.major_of(cuda).suffix;

@@ -7,14 +7,17 @@ namespace cudaimg {
 
 /// An image's CUDA.
 struct LockedCuda {
+  enum class Origin { wheels, conda, packages, base };
+
   Version version;  ///< The toolkit's where that is pinned, else the runtime's major and minor.
-  std::string runtime_wheel;  ///< Empty if the base brings this CUDA.
+  Origin origin;
   std::optional<Version> cudnn;
 
-  bool from_wheels() const { return !runtime_wheel.empty(); }
+  /// Whether cudaimg makes /usr/local/cuda.
+  bool is_assembled() const { return origin == Origin::wheels || origin == Origin::conda; }
 };
 
-std::optional<LockedCuda> find_cuda(const WheelPins& pins);
+std::optional<LockedCuda> find_cuda(const WheelPins& pins, const FilePins& conda);
 
 /// The name of the wheel that holds a library of `cuda.libraries`.
 std::string library_wheel(const std::string& library, const Version& cuda);
@@ -26,6 +29,8 @@ bool is_nvidia_library(const std::string& package);
 /// for too, so that those which other packages bring come from the same release.
 Strings cuda_requirements(const CudaRequest& request, const WheelVersions& present = {});
 
+/// The same for the resolver. An old CUDA comes from wheels only where other packages bring it.
+Strings wheel_requirements(const CudaRequest& request, const WheelVersions& present);
 /// Constraints that keep every other major version of CUDA out of the resolution.
 Strings cuda_constraints(const CudaRequest& request, const WheelVersions& present);
 

@@ -44,7 +44,9 @@ CondaChoice choose_conda(const Spec& spec, const std::optional<Version>& base_py
   if (spec.cuda.cudnn) query.pinned.push_back("cudnn=" + spec.cuda.cudnn->value.first(1).str());
   if (spec.cuda.version) {
     query.cuda = spec.cuda.version->value.first(2);
-    query.pinned.push_back("cuda-version=" + query.cuda->str());
+    query.pinned.push_back((catalogue.from_conda(*query.cuda) ? "cudatoolkit=" : "cuda-version=") +
+                           query.cuda->str());
+    query.provided.emplace_back("cudatoolkit");
     for (const auto& [package, library] : catalogue.conda_libraries)
       query.provided.push_back(package);
   }
@@ -55,8 +57,9 @@ CondaChoice choose_conda(const Spec& spec, const std::optional<Version>& base_py
   }
   const CondaSolution solution = first_success(
       attempts, [&](const CondaQuery& attempt) { return solve_conda(attempt, workspace); });
-  if (!spec.cuda.version && solution.pins.contains("cuda-version")) {
-    const std::string version = solution.pins.at("cuda-version").version;
+  for (const char* name : {"cuda-version", "cudatoolkit"}) {
+    if (spec.cuda.version || !solution.pins.contains(name)) continue;
+    const std::string version = Version::leading(solution.pins.at(name).version).first(2).str();
     throw InvalidInput(
         fmt::format("the `conda` packages bring CUDA {}, and the spec names none", version),
         fmt::format("add `cuda: {}`, or another version", version));

@@ -73,21 +73,26 @@ DebianSolver::Wanted compiler_packages(const DebianSolver& solver,
   return wanted;
 }
 
-void choose_nvcc(const Lock& previous, Lock& lock, Workspace& workspace) {
+void choose_nvcc(const Spec& spec, const Lock& previous, bool needed, Lock& lock,
+                 Workspace& workspace) {
   const auto cuda = lock.cuda();
-  if (!cuda || !cuda->from_wheels()) return;
-  for (const FilePins& pins : {lock.nvcc, previous.nvcc}) {
-    if (pins.empty() ||
-        !Version::leading(pins.begin()->second.version).starts_with(cuda->version.first(2)))
-      continue;
-    lock.nvcc = pins;
-    return;
+  if (!cuda || !cuda->is_assembled()) return;
+  if (spec.cuda.nvcc && !has_nvcc(cuda->version)) {
+    throw LocatedError(spec.cuda.version->where,
+                       fmt::format("there is no nvcc {} to be had", cuda->version.str()),
+                       "use CUDA 11.4 or newer, NVIDIA's installer as `cuda.installer`, or a "
+                       "`base` that has nvcc");
   }
-  lock.nvcc = pin_nvcc(cuda->version, lock.glibc, workspace);
+  // An old CUDA's compiler is on NVIDIA's own servers, which a package without kernels should not
+  // depend on.
+  if (!needed && CudaCatalogue::get().from_conda(cuda->version)) return;
+  lock.nvcc = pin_nvcc(cuda->version,
+                       cuda->origin == LockedCuda::Origin::conda ? spec.cuda.libraries : Strings(),
+                       lock.nvcc.empty() ? previous.nvcc : lock.nvcc, lock.glibc, workspace);
 }
 
 void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const GetSolver& solver,
-                  const WheelSource& source, Lock& lock, Workspace& workspace) {
+                  const WheelSource& source, Lock& lock) {
   const auto cuda = lock.cuda();
   Strings wanted = {
       cuda ? fmt::format("g++ {} or older", CudaCatalogue::get().newest_gcc(cuda->version))
@@ -109,9 +114,8 @@ void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const G
     }
     lock.stage.wanted = wanted;
   }
-  if (cuda && cuda->from_wheels())
+  if (cuda && cuda->is_assembled() && !CudaCatalogue::get().from_conda(cuda->version))
     lock.stage.wheels = compiler_wheels(*cuda, previous, lock, source);
-  choose_nvcc(previous, lock, workspace);
 }
 
 }  // namespace cudaimg

@@ -19,8 +19,9 @@ using GetSolver = std::function<const DebianSolver*()>;
 /// Gives `lock` the stage that its packages and the spec call for. What `previous` has stays where
 /// it fits.
 void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const GetSolver& solver,
-                  const WheelSource& source, Lock& lock, Workspace& workspace);
-/// Gives `lock` an nvcc that its wheels lack.
-void choose_nvcc(const Lock& previous, Lock& lock, Workspace& workspace);
+                  const WheelSource& source, Lock& lock);
+/// Gives `lock` an nvcc that its wheels lack. It is `needed` if something is known to call it.
+void choose_nvcc(const Spec& spec, const Lock& previous, bool needed, Lock& lock,
+                 Workspace& workspace);
 
 }  // namespace cudaimg

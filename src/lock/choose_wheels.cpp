@@ -16,7 +16,7 @@ using Resolution = WheelSource::Resolution;
 Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
                             const WheelVersions& keep, const WheelSource& source) {
   const auto query_for = [&](const WheelVersions& present, const WheelVersions& preferred) {
-    Strings requirements = cuda_requirements(cuda, present);
+    Strings requirements = wheel_requirements(cuda, present);
     requirements.insert(requirements.begin(), lines.begin(), lines.end());
     for (const std::string& framework : CudaCatalogue::get().frameworks) {
       if (free.versions.contains(framework)) requirements.push_back(framework);
@@ -46,8 +46,9 @@ Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const
 Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
                          const WheelSource& source) {
   Strings releases;
-  for (const auto& [release, architectures] : CudaCatalogue::get().releases)
-    releases.push_back(release.str());
+  for (const auto& [release, architectures] : CudaCatalogue::get().releases) {
+    if (!CudaCatalogue::get().from_conda(release)) releases.push_back(release.str());
+  }
   parallel_for(releases.size(), Workspace::kConnections, [&](size_t i) {
     CudaRequest other = cuda;
     other.version = {Version::leading(releases[i]), {}};

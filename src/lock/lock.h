@@ -44,7 +44,11 @@ struct Lock {
   LayerRecords layers;
 
   std::optional<LockedCuda> cuda() const {
-    return base_cuda ? LockedCuda{base_cuda->version, {}, base_cuda->cudnn} : find_cuda(wheels);
+    if (!base_cuda) return find_cuda(wheels, conda);
+    return LockedCuda{
+        base_cuda->version,
+        base_cuda->from_packages ? LockedCuda::Origin::packages : LockedCuda::Origin::base,
+        base_cuda->cudnn};
   }
 
   bool python_from_conda() const { return conda.contains("python"); }

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "conda/package.h"
+#include "cuda/catalogue.h"
 #include "cuda/compatibility.h"
+#include "cuda/toolchain.h"
 #include "lock/choose_system.h"
 #include "lock/choose_tools.h"
 #include "lock/request.h"
@@ -73,13 +75,15 @@ class Resolver {
   void resolve_python(const PipRequest& request, bool refresh) {
     WheelSource source(request, spec_.directory, lock_.wheel_target(), workspace_);
     source.uv().refresh = refresh;
-    const auto add_stage = [&](bool with_git) {
+    const auto add_stage = [&](bool with_git, bool with_kernels) {
       choose_stage(
-          spec_, previous_, with_git, [&] { return system_.solver(); }, source, lock_, workspace_);
+          spec_, previous_, with_git, [&] { return system_.solver(); }, source, lock_);
+      choose_nvcc(spec_, previous_, with_kernels || spec_.compiles(), lock_, workspace_);
     };
     resolve_wheels(source, [&](const Lock& lock, const SourcePin& pin) {
+      resolve_old_cuda();
       if (const auto cuda = lock.cuda()) check_compatibility(spec_.cuda, cuda->version);
-      if (pin.compiled) add_stage(!pin.commit.empty());
+      if (pin.compiled) add_stage(!pin.commit.empty(), pin.has_kernels);
       return inspector_(lock, pin);
     });
     if (const auto cuda = lock_.cuda()) {
@@ -91,22 +95,36 @@ class Resolver {
                                  [&](const auto& item) { return test(item.second); });
     };
     if (spec_.compiles() || any_source([](const SourcePin& pin) { return pin.compiled; })) {
-      add_stage(any_source([](const SourcePin& pin) { return !pin.commit.empty(); }));
+      add_stage(any_source([](const SourcePin& pin) { return !pin.commit.empty(); }),
+                any_source([](const SourcePin& pin) { return pin.has_kernels; }));
     } else {
       lock_.stage = {};
       lock_.nvcc = {};
     }
-    if (spec_.cuda.nvcc) choose_nvcc(previous_, lock_, workspace_);
+    if (spec_.cuda.nvcc) choose_nvcc(spec_, previous_, true, lock_, workspace_);
     if (!spec_.verify.kernels.empty() && !lock_.cuda())
       throw LocatedError(spec_.verify.kernels[0].where,
                          "the image has no CUDA to compile this with", "add `cuda: 13.0`");
   }
 
+  /// An old CUDA comes from conda-forge, unless the wheels bring it.
+  void resolve_old_cuda() {
+    const CudaCatalogue& catalogue = CudaCatalogue::get();
+    if (!spec_.cuda.version || lock_.base_cuda || !catalogue.from_conda(spec_.cuda.version->value))
+      return;
+    if (find_cuda(lock_.wheels, {})) {
+      for (const std::string& name : catalogue.conda_runtime) lock_.conda.erase(name);
+    } else if (!lock_.cuda()) {
+      lock_.conda.merge(pin_runtime(spec_.cuda, previous_.conda, lock_.glibc, workspace_));
+    }
+  }
+
   void resolve_wheels(WheelSource& source, const Inspector& inspector) {
     const CudaRequest from_wheels = lock_.base_cuda ? CudaRequest() : spec_.cuda;
-    if (!lock_.python && !from_wheels.version) return;
-    choose_packages(spec_.directory, conda_, previous_, inspector, source, lock_, workspace_);
-    if (from_wheels.version && !find_cuda(lock_.wheels)) {
+    if (lock_.python || !wheel_requirements(from_wheels, {}).empty())
+      choose_packages(spec_.directory, conda_, previous_, inspector, source, lock_, workspace_);
+    resolve_old_cuda();
+    if (from_wheels.version && !lock_.cuda()) {
       throw LocatedError(from_wheels.version->where, "the index's cuda-toolkit brings no runtime");
     }
     if (!lock_.base_cuda) return;
@@ -123,7 +141,9 @@ class Resolver {
   void resolve_tools(const LockedCuda& cuda, const WheelSource& source) {
     system_.choose_runner_tools();
     const std::string nvrtc = library_wheel("nvrtc", cuda.version);
-    if (lock_.wheels.contains(nvrtc)) return;
+    if (lock_.wheels.contains(nvrtc) || cuda.origin == LockedCuda::Origin::conda ||
+        (lock_.base_cuda && lock_.base_cuda->has_nvrtc))
+      return;
     const WheelSource::Query query{
         .requirements = {fmt::format("{}=={}.*", nvrtc, cuda.version.first(2).str())},
         .keep = versions_of(previous_.tool_wheels),

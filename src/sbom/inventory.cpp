@@ -14,7 +14,7 @@ namespace {
 
 /// Lines of "rpm NAME VERSION ARCHITECTURE". The database's format varies with the release, so the
 /// image's own rpm reads it: from a copy, since some formats write even when they are read.
-std::string list_rpms(const Root& root, const Cache& cache) {
+std::string list_rpms(const Root& root, const Root& rpm_root, const Cache& cache) {
   for (const char* database : {"var/lib/rpm", "usr/lib/sysimage/rpm"}) {
     if (!root.has("usr/bin/rpm") || !root.has(database) || fs::is_empty(root.locate(database)))
       continue;
@@ -22,7 +22,7 @@ std::string list_rpms(const Root& root, const Cache& cache) {
     fs::copy(root.locate(database), copy.path(),
              fs::copy_options::recursive | fs::copy_options::skip_symlinks);
     return run_build_step(
-        {.root = root.directory(),
+        {.root = rpm_root.directory(),
          .read_only = true,
          .binds = {{copy.path(), "/tmp", true}},
          .command = {"/usr/bin/rpm", "--dbpath=/tmp", "--query", "--all", "--queryformat",
@@ -51,7 +51,7 @@ void Inventory::add_python(const std::string& name, const std::string& version) 
   add("pypi", {normalize_package_name(name), version});
 }
 
-void Inventory::scan_os_packages(const Root& root, const Cache& cache) {
+void Inventory::scan_os_packages(const Root& root, const Root& rpm_root, const Cache& cache) {
   const std::string system = os_name(root);
   const std::string vendor =
       system.starts_with(':') ? "unknown" : url_escape(std::string(cut(system, ':').first));
@@ -66,7 +66,7 @@ void Inventory::scan_os_packages(const Root& root, const Cache& cache) {
          std::string(control_field(paragraph, "Version"))},
         qualifiers(control_field(paragraph, "Architecture")));
   }
-  const std::string listing = list_rpms(root, cache);
+  const std::string listing = list_rpms(root, rpm_root, cache);
   for (const std::string& line : split(listing, "\n")) {
     const Strings words = split(line, " ");
     if (words.size() != 4 || words[0] != "rpm" || words[1] == "gpg-pubkey") continue;
@@ -74,8 +74,8 @@ void Inventory::scan_os_packages(const Root& root, const Cache& cache) {
   }
 }
 
-void Inventory::scan(const Root& root, const Cache& cache) {
-  scan_os_packages(root, cache);
+void Inventory::scan(const Root& root, const Root& rpm_root, const Cache& cache) {
+  scan_os_packages(root, rpm_root, cache);
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(root.directory())) {
     if (file.is_symlink() || !file.is_regular_file()) continue;
     const std::string_view path = file.path().native();

@@ -21,8 +21,10 @@ class Inventory {
     std::string version;
   };
 
-  /// Adds the Debian, RPM, Python and conda packages of a root file system.
-  void scan(const Root& root, const Cache& cache);
+  /// Adds the Debian, RPM, Python and conda packages of a root file system. rpm itself runs in
+  /// `rpm_root`.
+  void scan(const Root& root, const Root& rpm_root, const Cache& cache);
+  void add(const std::string& type, const Package& package, const std::string& qualifiers = {});
   void add_python(const std::string& name, const std::string& version);
 
   /// By package URL.
@@ -30,8 +32,7 @@ class Inventory {
   std::string str() const;
 
  private:
-  void add(const std::string& type, const Package& package, const std::string& qualifiers = {});
-  void scan_os_packages(const Root& root, const Cache& cache);
+  void scan_os_packages(const Root& root, const Root& rpm_root, const Cache& cache);
 
   std::map<std::string, Package> packages_;
 };

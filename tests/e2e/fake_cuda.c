@@ -54,6 +54,15 @@ int cudaSetDevice(int device) {
   return strstr(entry(device), "busy") == NULL ? 0 : 46;
 }
 
+int cuInit(unsigned flags) {
+  return (int)flags;
+}
+
+int cuDriverGetVersion(int* version) __attribute__((alias("cudaDriverGetVersion")));
+int cuDeviceGetCount(int* count) __attribute__((alias("cudaGetDeviceCount")));
+int cuDeviceGetAttribute(int* value, int attribute, int device)
+    __attribute__((alias("cudaDeviceGetAttribute")));
+
 int cudaMalloc(void** pointer, size_t size) {
   *pointer = malloc(size);
   return is("full") ? 2 : 0;

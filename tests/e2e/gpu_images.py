@@ -3,8 +3,10 @@
 import re
 import shutil
 
-from harness import BINARY, DATA, Project
+from harness import BINARY, DATA, Project, copy_of
 
+# These come from conda-forge.
+OLD = ["9.2", "10.1", "11.0.3", "11.8"]
 SABOTAGE = {
     "multiply": (b"sum += tile_a[y][k]", b"sum -= tile_a[y][k]"),
     "reduce": (b"    sum += values[i];", b"    sum ^= values[i];"),
@@ -27,32 +29,38 @@ def gpu_project(cuda, gpu=None, sabotage=None):
     return project
 
 
+def matmul_project():
+    """The example, with its source as one of `verify.kernels` too, for any GPU."""
+    project = copy_of("examples/matmul/matmul.yaml", DATA / "gpu/matmul")
+    spec = project.spec.read_text().replace("gpus: [A100, H100]\n", "")
+    project.spec.write_text(spec + "  kernels: [matmul.cu]\n")
+    return project
+
+
 def compiler_pins(project):
     """The part of a lock that pins the C compiler."""
     return re.search(r"\[tools\.mirrors\].*?(?=\[tools\.wheels)", project.lock.read_text(), re.S)[0]
 
 
 def prepare():
-    for arguments in [
-        ("12.1",),
-        ("12.8",),
-        ("13.0",),
-        ("13.0", "sm_100"),
-        *[("13.0", None, kernel) for kernel in SABOTAGE],
-    ]:
-        project = gpu_project(*arguments)
+    projects = [
+        *[gpu_project(cuda) for cuda in [*OLD, "12.1", "12.8", "13.0"]],
+        gpu_project("13.0", "sm_100"),
+        *[gpu_project("13.0", None, kernel) for kernel in SABOTAGE],
+        matmul_project(),
+    ]
+    # The images' layers and the C compiler are enough. The other inputs are many times the size.
+    kept = ""
+    for project in projects:
         project.build()
         shutil.rmtree(project.image.directory)
         (project.directory / "cudaimg").unlink(missing_ok=True)
-
-    # The layers and the C compiler are enough. The other inputs would treble the size.
+        kept += project.lock.read_text().partition("[[layers]]")[2]
+    kept += compiler_pins(gpu_project("13.0"))
     cache = DATA / "cache/v1"
     shutil.rmtree(cache / "trees")
-    kept = compiler_pins(gpu_project("13.0"))
     for record in (cache / "records").iterdir():
-        if record.read_bytes().startswith(b"sha256:"):
-            kept += record.read_text()
-        else:
+        if record.name not in kept:
             record.unlink()
     for blob in (cache / "blobs").iterdir():
         if blob.name not in kept:

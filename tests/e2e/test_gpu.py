@@ -9,7 +9,7 @@ from pathlib import Path
 
 import host_image
 import pytest
-from gpu_images import gpu_project
+from gpu_images import OLD, gpu_project, matmul_project
 from harness import DATA, Project, run
 
 pytestmark = pytest.mark.skipif(
@@ -49,6 +49,29 @@ def test_a_build_verifies_itself_and_says_what_it_ran_on(cuda):
     assert probes["cudart"]["version"] == cuda
     assert re.fullmatch(rf"/opt/venv/\S+/libcudart\.so\.{cuda[:2]}", probes["cudart"]["path"])
     assert passed(probes) >= {"PTX", "nvidia-smi"}
+
+
+@pytest.mark.parametrize("cuda", OLD)
+def test_an_old_cuda_passes(cuda):
+    project = gpu_project(cuda)
+    project.build()
+    probes = verify(project)
+    assert probes["cudart"]["version"] == cuda.removesuffix(".3") and "PTX" in passed(probes)
+
+
+def test_doctor_says_which_cudas_run(directory):
+    print(Project(directory).cudaimg("doctor").stdout)
+    gpu = json.loads(Project(directory).cudaimg("doctor", "--json").stdout)["gpus"][0]
+    assert gpu["name"] == ask_host("name")
+    assert {"10.1", "12.8"} <= {*gpu["cuda"], *gpu["cuda_through_ptx"]}
+
+
+def test_a_program_from_the_build_stage_and_the_users_kernel_run():
+    project = matmul_project()
+    project.build()
+    probes = verify(project)
+    assert passed(probes) >= {"run matmul", "kernel matmul"}
+    assert project.shell("matmul") == "0 of 65536 elements differ from the CPU's\n"
 
 
 def test_a_gpu_outside_gpus_is_an_unsuitable_host():

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from harness import Project
-from packages import Wheel, make_wheel
+from packages import make_wheel
 from servers import PythonIndex
 
 

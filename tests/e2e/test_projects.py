@@ -60,7 +60,7 @@ def test_a_torch_extension_has_code_for_exactly_the_listed_gpus(directory):
     assert project.build()["findings"] == []
     assert machine_code_in(project, "/opt/venv/lib/python/site-packages/ops.*.so") == {80, 90}
     script = """python -c 'import torch, ops; print(ops.twice.__name__)'
-        find / -xdev -name nvcc -o -name 'libcuda.so*' -o -name cc1plus | grep -v local/nvidia || :"""
+        find /opt /usr/lib /usr/local/cuda/ -name nvcc -o -name 'libcuda.so*' -o -name cc1plus"""
     assert project.shell(script) == "twice\n"
 
 

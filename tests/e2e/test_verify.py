@@ -330,3 +330,11 @@ def test_a_call_that_cannot_work_is_refused_before_any_work(directory, arguments
     project.env["PATH"] = "/absent"
     assert reason in project.cudaimg(*arguments.split(), status=2).stderr
     assert os.listdir(directory) == ["app.yaml"]
+
+
+def test_doctor_says_which_cudas_each_gpu_runs(fake):
+    fake.env["CUDA_VISIBLE_DEVICES"] = "sm35,sm90"
+    old, new = json.loads(fake.cudaimg("doctor", "--json").stdout)["gpus"]
+    assert (old["cuda"][0], old["cuda"][-1], old["cuda_through_ptx"]) == ("9.2", "11.8", [])
+    assert (new["cuda"][0], new["cuda_through_ptx"][-1]) == ("11.8", "11.7")
+    assert "runs CUDA 9.2 to 11.7 only where a program has PTX" in fake.cudaimg("doctor").stdout
