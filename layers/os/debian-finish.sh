@@ -28,9 +28,6 @@ fi
 find /etc -newer /tmp/start \( -name 'ssh_host_*_key*' -o -name 'ssl-cert-snakeoil.*' \
   -o -lname ssl-cert-snakeoil.pem \) -delete
 
-rm -rf /var/cache/ldconfig/aux-cache /var/cache/fontconfig/* /var/cache/man/* \
-  /var/cache/debconf/*-old /var/lib/dpkg/*-old /var/lib/dbus/machine-id \
-  /var/lib/systemd/catalog/database /var/lib/systemd/random-seed \
+rm -f /var/cache/debconf/*-old /var/lib/dpkg/*-old \
   /var/log/dpkg.log /var/log/alternatives.log /var/log/fontconfig.log
-if [ -s /etc/machine-id ]; then : >/etc/machine-id; fi
 find /run /var/tmp -newer /tmp/start ! -type d -delete

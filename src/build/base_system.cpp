@@ -1,16 +1,23 @@
 #include "build/base_system.h"
 
+#include <algorithm>
+
 #include "build/conda_layers.h"
 #include "build/placed_layer.h"
 #include "check/read_contents.h"
 #include "debian/os_layer.h"
 #include "lock/request.h"
 #include "oci/layer_writer.h"
+#include "os/installation.h"
+#include "os/installer.h"
+#include "rpm/rpm_layer.h"
 
 namespace cudaimg {
 
 BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Workspace& workspace)
-    : workspace_(workspace), compression_(graph.compression()) {
+    : spec_(spec), workspace_(workspace), compression_(graph.compression()) {
+  for (const OsRepository& repository : spec.repositories)
+    workspace.http().add_login(repository.url);
   const DebianRelease* release = spec.debian();
   if (release == nullptr) {
     StoredImage stored = read_base(spec, lock.base_image, workspace);
@@ -22,19 +29,18 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
   }
 
   if (!lock.debs.packages.empty()) {
-    Strings inputs = debian_layer_inputs(lock.debs);
+    Strings inputs = os_layer_inputs(lock.debs);
     inputs.push_back(identity_);
-    nodes_ = {graph.add(
-        release != nullptr ? release->name : "OS packages", inputs, [this, release, &lock] {
-          return BuiltLayer{
-              release != nullptr
-                  ? build_debian_layer(*release, lock.debs, compression_, workspace_)
-                  : build_packages_layer(inherited_.layers, lock.debs, compression_, workspace_)};
-        })};
+    nodes_ = {graph.add(release != nullptr ? release->name : "OS packages", inputs, [this, &lock] {
+      return BuiltLayer{install(lock.debs, inherited_.layers, compression_)};
+    })};
     identity_ = nodes_[0].key.str();
   }
   for (const auto& [name, pin] : lock.debs.packages) {
-    if (name.find("python3.") != std::string::npos) python_identity_ += pin.blob.digest.str();
+    const bool is_python = lock.debs.format == PackageFormat::rpm
+                               ? name == "python3"
+                               : name.find("python3.") != std::string::npos;
+    if (is_python) python_identity_ += pin.blob.digest.str();
   }
   if (lock.python_from_conda()) python_identity_ = lock.conda.at("python").blob.digest.str();
   for (const LayerGraph::Node& node : add_conda_layers(lock, graph, workspace)) {
@@ -67,6 +73,20 @@ Layer BaseSystem::layer_of(const GeneratedFiles& files) const {
   PlacedLayer layer(tree(), workspace_.cache(), compression_, 1);
   layer.add(files);
   return layer.finish();
+}
+
+Layer BaseSystem::install(OsPins pins, std::span<const Layer> below,
+                          Compression compression) const {
+  if (spec_.installer && std::ranges::any_of(pins.packages, [](const auto& pin) {
+        return pin.second.archive == CudaInstaller::kArchive;
+      })) {
+    pins.mirrors[CudaInstaller::kArchive] =
+        installer_repository(*spec_.installer, pins.format, workspace_).url;
+  }
+  if (pins.format == PackageFormat::rpm)
+    return build_rpm_layer(below, pins, compression, workspace_);
+  return below.empty() ? build_debian_layer(*spec_.debian(), pins, compression, workspace_)
+                       : build_packages_layer(below, pins, compression, workspace_);
 }
 
 FileTree tree_of(const std::vector<LayerContents>& layers) {

@@ -36,8 +36,11 @@ class BaseSystem {
 
   /// A layer that adds `files`, as a PlacedLayer.
   Layer layer_of(const GeneratedFiles& files) const;
+  /// A layer that installs `pins` on `below`, or that holds a new system if there is nothing below.
+  Layer install(OsPins pins, std::span<const Layer> below, Compression compression) const;
 
  private:
+  const Spec& spec_;
   Workspace& workspace_;
   Compression compression_;
   Image inherited_;

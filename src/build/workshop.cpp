@@ -13,7 +13,7 @@
 #include "cuda/compatibility.h"
 #include "cuda/home.h"
 #include "cuda/toolchain.h"
-#include "debian/os_layer.h"
+#include "os/installation.h"
 
 namespace cudaimg {
 namespace {
@@ -24,12 +24,12 @@ const std::string kSource = BuildRequest::kDirectory;
 Slots compilers_at_work(1);
 
 LayerGraph::Node add_tool_packages(const BuildContext& context, LayerGraph& graph) {
-  Strings inputs = debian_layer_inputs(context.lock.stage.debs);
+  Strings inputs = os_layer_inputs(context.lock.stage.debs);
   inputs.push_back(context.base.identity());
   const auto make = [&context] {
     // This is unpacked at once and never pushed, so it gets the quicker compression.
-    return BuiltLayer{build_packages_layer(context.base.layers(), context.lock.stage.debs,
-                                           Compression::zstd, context.workspace)};
+    return BuiltLayer{
+        context.base.install(context.lock.stage.debs, context.base.layers(), Compression::zstd)};
   };
   return graph.add("compilers", inputs, make, LayerGraph::Role::tool);
 }

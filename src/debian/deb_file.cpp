@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "archive/root_writer.h"
+#include "archive/reader.h"
 
 namespace cudaimg {
 
@@ -31,16 +31,6 @@ void decompress_deb(const fs::path& deb, const fs::path& copy) {
       throw_errno("write", copy.native());
     }
   }
-}
-
-void extract_deb(const fs::path& deb, const Root& root) {
-  ArchiveReader members(deb, ArchiveReader::Format::ar);
-  while (const auto member = members.next()) {
-    if (!member->path.starts_with("data.tar")) continue;
-    ArchiveReader data([&] { return members.read(); }, ArchiveReader::Format::tar);
-    return RootWriter(root, {.keep_directory_links = true}).extract(data);
-  }
-  throw Error(fmt::format("`{}` is not a Debian package", deb.string()));
 }
 
 }  // namespace cudaimg

@@ -3,32 +3,29 @@
 #include <curl/curl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ctime>
 
-#include "archive/reader.h"
-#include "base/process.h"
+#include "archive/entry.h"
 #include "debian/control.h"
+#include "os/signature.h"
 
 namespace cudaimg {
 namespace {
 
-/// The signed text of an InRelease file. Debian signs with several keys; as for apt, one good
-/// signature by a known key is enough.
-std::string signed_text(const std::string& in_release, const std::string& keyring,
-                        const Cache& cache) {
-  const auto gpgv = find_program("gpgv");
-  if (!gpgv) throw Error("gpgv, which checks Debian's signatures, is missing", "install gpgv");
-  const CommandResult result = run_command(
-      {.arguments = {*gpgv, "--keyring", cache.blobs().path(cache.blobs().add(keyring).digest),
-                     "--status-fd", "2", "--output", "-"},
-       .input = in_release});
-  const auto reports = [&](const char* status) {
-    return result.err.find(fmt::format("\n[GNUPG:] {} ", status)) != std::string::npos;
-  };
-  if (reports("GOODSIG") && !reports("BADSIG") && !reports("ERROR")) return result.out;
-  Strings reasons = split(result.err, "\n");
-  std::erase_if(reasons, [](const std::string& line) { return !line.starts_with("gpgv:"); });
-  throw Error("it has no good signature from a trusted key:" + last_lines(join(reasons, "\n"), 9));
+/// Signed inside, or else by a file beside it.
+std::string read_release(const std::string& directory, const std::string& keys,
+                         Workspace& workspace) {
+  std::string name = "InRelease";
+  std::optional<std::string> detached;
+  std::optional<std::string> text = find_listing(directory + name, workspace);
+  if (!text) {
+    name = "Release";
+    text = read_listing(directory + name, workspace);
+    detached = read_listing(directory + "Release.gpg", workspace);
+  }
+  return with_context(fmt::format("cannot trust {}{}", directory, name),
+                      [&] { return signed_text(*text, detached, keys, workspace.cache()); });
 }
 
 void check_release(std::string_view release, const std::string& suite, bool offline) {
@@ -55,28 +52,35 @@ std::optional<std::pair<std::string, Blob>> listed_index(const Strings& hashes,
   return std::nullopt;
 }
 
+/// As for apt, backports and their like supply only what nothing else does.
+int priority_of(std::string_view release) {
+  return control_field(release, "NotAutomatic") == "yes" ? 100 : kDefaultPriority;
+}
+
 void add_suite(const AptSource& source, const std::string& mirror, const std::string& suite,
                Workspace& workspace, std::vector<PackageIndex>& indexes) {
   const bool flat = suite.ends_with('/');
   const std::string directory = join({mirror, clean_path(flat ? suite : "dists/" + suite)}, "/") +
                                 (clean_path(suite).empty() ? "" : "/");
-  const std::string url = directory + "InRelease";
-  const Digest key = Digest::of_list({"InRelease", url});
-  const bool offline = workspace.http().offline();
-  const auto kept = offline ? workspace.cache().record(key) : std::nullopt;
-  const std::string in_release = kept ? *kept : workspace.http().get(url);
+  const std::string release = read_release(directory, source.keyring, workspace);
+  with_context(fmt::format("cannot trust {}", directory),
+               [&] { check_release(release, suite, workspace.http().offline()); });
 
-  with_context(fmt::format("cannot trust {}", url), [&] {
-    const std::string release = signed_text(in_release, source.keyring, workspace.cache());
-    check_release(release, suite, offline);
-    write_file(workspace.cache().record_path(key), in_release);
-    const Strings hashes = split(control_field(release, "SHA256"), " \n");
-    for (const std::string& component : flat ? Strings{""} : source.components) {
-      const auto listed = listed_index(hashes, flat ? "" : component + "/binary-amd64/");
-      if (!listed) throw Error(fmt::format("it lists no amd64 packages for `{}`", component));
-      indexes.push_back({source.name, mirror, directory, listed->first, listed->second});
+  const Strings hashes = split(control_field(release, "SHA256"), " \n");
+  const int priority = source.priority.value_or(priority_of(release));
+  const auto add = [&](const std::string& place, bool required) {
+    if (const auto listed = listed_index(hashes, place)) {
+      indexes.push_back({source.name, mirror, directory, listed->first, listed->second, priority});
+    } else if (required) {
+      throw Error(fmt::format("the release file in {} lists no {}Packages", directory, place));
     }
-  });
+  };
+  if (flat) return add("", true);
+  for (const std::string& component : source.components) add(component + "/binary-amd64/", true);
+  for (const std::string& component : source.more_components) {
+    if (std::ranges::count(source.components, component) == 0)
+      add(component + "/binary-amd64/", false);
+  }
 }
 
 /// All the suites of one source, from the first mirror that has them.
@@ -107,13 +111,10 @@ std::string read_index(const PackageIndex& index, Workspace& workspace) {
   const std::string by_hash =
       fs::path(parent_of(index.path)) / "by-hash/SHA256" / index.blob.digest.hex();
   return with_context(fmt::format("cannot read the packages of `{}`", index.archive), [&] {
-    const fs::path file = workspace.fetch(
+    return decompressed_text(workspace.fetch(
         index.blob,
         {[&] { return index.directory + index.path; }, [&] { return index.directory + by_hash; }},
-        0);
-    std::string text;
-    decompress(file_source(file), [&](Bytes bytes) { text += bytes; });
-    return text;
+        0));
   });
 }
 

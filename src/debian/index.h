@@ -12,6 +12,7 @@ struct PackageIndex {
   std::string directory;  ///< The URL of the release file's directory, with a final slash.
   std::string path;       ///< Within that directory.
   Blob blob;
+  int priority;
 };
 
 /// Reads the release files of all the sources' suites, and checks their signatures and dates.

@@ -1,11 +1,10 @@
 #include "debian/mirrors.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/process.h"
 #include "net/url.h"
+#include "os/installation.h"
 
 namespace cudaimg {
 namespace {
@@ -74,27 +73,13 @@ Strings mirrors_of(const DebianArchive& archive, const std::string& locked) {
   return mirrors;
 }
 
-fs::path fetch_deb(const std::string& name, const DebPins& pins, Workspace& workspace) {
-  const DebPin& pin = pins.packages.at(name);
+fs::path fetch_deb(const std::string& name, const OsPins& pins, Workspace& workspace) {
+  const OsPin& pin = pins.packages.at(name);
   Strings mirrors = {pins.mirrors.at(pin.archive)};
   for (const DebianArchive& archive : DebianRecipe::get().archives) {
     if (archive.name == pin.archive) mirrors = mirrors_of(archive, mirrors[0]);
   }
-  std::vector<Workspace::Address> addresses;
-  for (const std::string& mirror : mirrors) {
-    addresses.emplace_back([&] { return mirror + "/" + url_escape_path(pin.path); });
-  }
-  try {
-    return workspace.fetch(pin.blob, addresses, Slots::kUrgent);
-  } catch (const Error& error) {
-    const auto* http = dynamic_cast<const HttpError*>(&error);
-    std::throw_with_nested(Error(
-        fmt::format("cannot fetch the package `{}` {}", name, pin.version),
-        http != nullptr && http->status == 404
-            ? fmt::format(
-                  "the archive may have replaced it: run `cudaimg lock --upgrade-package {}`", name)
-            : ""));
-  }
+  return fetch_package(name, pin, mirrors, workspace);
 }
 
 }  // namespace cudaimg

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "debian/pin.h"
 #include "debian/release.h"
+#include "os/pin.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
@@ -11,6 +11,6 @@ namespace cudaimg {
 Strings mirrors_of(const DebianArchive& archive, const std::string& locked = {});
 
 /// A local file that holds the package.
-fs::path fetch_deb(const std::string& name, const DebPins& pins, Workspace& workspace);
+fs::path fetch_deb(const std::string& name, const OsPins& pins, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -4,78 +4,88 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
+#include "base/ini.h"
 #include "debian/control.h"
-#include "debian/package_pool.h"
+#include "debian/index.h"
+#include "os/package_pool.h"
 #include "rootfs/system.h"
 
 namespace cudaimg {
 namespace {
 
-class IdQueue {
- public:
-  IdQueue() { queue_init(&queue_); }
-  IdQueue(const IdQueue&) = delete;
-  IdQueue& operator=(const IdQueue&) = delete;
-  ~IdQueue() { queue_free(&queue_); }
-
-  Queue* get() { return &queue_; }
-  std::vector<Id> items() const { return {queue_.elements, queue_.elements + queue_.count}; }
-
- private:
-  Queue queue_{};
-};
-
-std::string version_of(const PackagePool& pool, Id package) {
-  return pool_id2str(pool.get(), pool_id2solvable(pool.get(), package)->evr);
+Id essential_key(Pool* pool) {
+  return pool_str2id(pool, "cudaimg:essential", 1);
 }
 
-/// The packages of which any one satisfies `request`.
-std::vector<Id> candidates(const PackagePool& pool, const std::string& system,
-                           const Located<std::string>& request) {
-  const auto [name_part, version_part] = cut(request.value, '=');
-  const std::string name(name_part);
-  const std::string version(version_part);
-  std::vector<Id> found = pool.named(name);
-  if (found.empty()) {
-    const Id provided = pool_str2id(pool.get(), name.c_str(), 0);
-    if (provided != 0 && version.empty()) found = pool.providers(provided);
-    std::set<std::string> names;
-    for (const Id id : found) names.insert(pool.name_of(id));
-    if (names.size() == 1) return found;
-    if (names.empty()) {
-      throw LocatedError(request.where, fmt::format("{} has no package `{}`", system, name),
-                         did_you_mean(name, pool.names()));
-    }
-    throw LocatedError(request.where, fmt::format("several packages provide `{}`", name),
-                       "use one of: " + join({names.begin(), names.end()}, ", "));
+/// Of `a | b`, apt takes the first, and libsolv takes one that is recommended.
+void prefer_first_alternatives(Solvable* package) {
+  IdQueue dependencies;
+  solvable_lookup_deparray(package, SOLVABLE_REQUIRES, dependencies.get(), 0);
+  package->recommends = 0;
+  for (const Id dependency : dependencies.items()) {
+    if (!ISRELDEP(dependency)) continue;
+    const Reldep* choice = GETRELDEP(package->repo->pool, dependency);
+    if (choice->flags == REL_OR)
+      solvable_add_deparray(package, SOLVABLE_RECOMMENDS, choice->name, 0);
   }
-  if (version.empty()) return found;
-  Strings versions;
-  for (const Id id : found) versions.push_back(version_of(pool, id));
-  std::erase_if(found, [&](Id id) { return version_of(pool, id) != version; });
-  if (found.empty()) {
-    throw LocatedError(request.where, fmt::format("{} has no `{}` {}", system, name, version),
-                       "it has " + join(versions, ", "));
-  }
-  return found;
 }
 
-/// Returns the packages that are new.
-std::vector<Id> run_solver(const PackagePool& pool, IdQueue& jobs) {
-  const Handle<Solver, solver_free> solver(solver_create(pool.get()));
-  solver_set_flag(solver.get(), SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
-  if (const int count = solver_solve(solver.get(), jobs.get()); count > 0) {
-    std::string problems;
-    for (Id problem = 1; problem <= count; ++problem) {
-      problems += fmt::format("{}\n", solver_problem2str(solver.get(), problem));
-    }
-    throw InvalidInput("the packages cannot be installed together:" + last_lines(problems, 10));
+void parse_packages(const std::string& text, Repo* repo) {
+  read_into(repo, text, [&](FILE* file) { return repo_add_debpackages(repo, file, 0); });
+
+  for (Id id = repo->start; id < repo->end; ++id)
+    prefer_first_alternatives(pool_id2solvable(repo->pool, id));
+
+  // libsolv skips the Size and Essential fields.
+  std::unordered_map<std::string_view, std::string_view> paragraphs;
+  for (const std::string_view paragraph : control_paragraphs(text)) {
+    if (const auto hash = control_field(paragraph, "SHA256"); !hash.empty())
+      paragraphs.emplace(hash, paragraph);
   }
-  const Handle<Transaction, transaction_free> transaction(solver_create_transaction(solver.get()));
-  IdQueue installed;
-  queue_truncate(installed.get(), transaction_installedresult(transaction.get(), installed.get()));
-  return installed.items();
+  Repodata* data = repo_add_repodata(repo, 0);
+  for (Id id = repo->start; id < repo->end; ++id) {
+    Id type = 0;
+    const char* hash = pool_lookup_checksum(repo->pool, id, SOLVABLE_CHECKSUM, &type);
+    const std::string_view paragraph = hash == nullptr ? "" : paragraphs[std::string_view(hash)];
+    repodata_set_num(data, id, SOLVABLE_DOWNLOADSIZE,
+                     parse_number(control_field(paragraph, "Size")).value_or(0));
+    if (control_field(paragraph, "Essential") == "yes")
+      repodata_set_void(data, id, essential_key(repo->pool));
+  }
+  repo_internalize(repo);
+}
+
+/// `status` is dpkg's list of what is installed already.
+void fill(PackagePool& pool, const std::vector<AptSource>& own, const OsRepositories& more,
+          const std::string& codename, std::string_view status, Workspace& workspace) {
+  const std::vector<PackageIndex> indexes =
+      find_indexes(with_repositories(own, more, codename), workspace);
+  for (const OsRepository& repository : more) {
+    for (const std::string& component : repository.components) {
+      if (std::ranges::none_of(indexes, [&](const PackageIndex& index) {
+            return index.path.starts_with(component + "/");
+          })) {
+        throw LocatedError(repository.where,
+                           fmt::format("the system's archive has no component `{}`", component));
+      }
+    }
+  }
+  for (const PackageIndex& index : indexes) {
+    pool.add({index.archive, index.mirror, index.priority}, index.blob.digest, workspace.cache(),
+             [&](Repo* repo) { parse_packages(read_index(index, workspace), repo); });
+  }
+  std::string installed;
+  for (const std::string_view paragraph : installed_paragraphs(status))
+    installed.append(paragraph).append("\n\n");
+  if (!installed.empty()) parse_packages(installed, pool.add_installed());
+  pool.seal();
+}
+
+std::string codename_of(const Root& root) {
+  IniSection fields = parse_ini(read_or_empty(root, "etc/os-release"), "=")[""];
+  return replace_all(fields["VERSION_CODENAME"], "\"", "");
 }
 
 /// Gives each chosen package its installation step.
@@ -98,11 +108,8 @@ class Steps {
  private:
   /// For each of a package's Depends (or Pre-Depends), the earliest chosen package that meets it.
   std::vector<Id> needs(Id package, bool pre_depends) const {
-    IdQueue dependencies;
-    solvable_lookup_deparray(pool_id2solvable(pool_.get(), package), SOLVABLE_REQUIRES,
-                             dependencies.get(), pre_depends ? 1 : -1);
     std::vector<Id> needed;
-    for (const Id dependency : dependencies.items()) {
+    for (const Id dependency : pool_.dependencies(package, pre_depends)) {
       std::vector<Id> providers = pool_.providers(dependency);
       std::erase_if(providers, [&](Id id) { return !steps_.contains(id); });
       if (providers.empty()) continue;
@@ -137,81 +144,42 @@ class Steps {
 
 }  // namespace
 
-DebianSolver::DebianSolver(const DebianRelease& release, Workspace& workspace)
-    : release_(&release),
-      system_(release.name),
-      pool_(std::make_unique<PackagePool>(sources_of(release), "", workspace)) {}
-
-DebianSolver::DebianSolver(const Root& base, Workspace& workspace)
-    : system_("the base's archive"),
-      pool_(std::make_unique<PackagePool>(sources_in(base), read_or_empty(base, kDpkgStatus),
-                                          workspace)) {}
-
-DebianSolver::~DebianSolver() = default;
-
-DebPins DebianSolver::solve(const Wanted& wanted, bool with_python, const DebPins& keep) const {
-  const PackagePool& pool = *pool_;
-  IdQueue jobs;
-  const auto install = [&](const Strings& names, Id flags) {
-    for (const std::string& name : names) {
-      queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_NAME | flags,
-                  pool_str2id(pool.get(), name.c_str(), 1));
-    }
-  };
-  Strings core;
-  if (release_ != nullptr) {
-    core = pool.essential_names();
-    core.insert(core.end(), release_->core.begin(), release_->core.end());
-    install(core, 0);
-    install(release_->packages, 0);
-    if (with_python) install(release_->python, 0);
-  } else if (with_python) {
-    install({"python3"}, 0);
-    install(DebianRecipe::get().python_companions, SOLVER_WEAK);
-  }
-  for (const Located<std::string>& request : wanted) {
-    IdQueue choices;
-    for (const Id id : candidates(pool, system_, request)) queue_push(choices.get(), id);
-    queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_ONE_OF,
-                pool_queuetowhatprovides(pool.get(), choices.get()));
-  }
-  for (const auto& [name, pin] : keep.packages) {
-    for (const Id id : pool.named(name)) {
-      if (version_of(pool, id) != pin.version ||
-          pool_id2solvable(pool.get(), id)->repo == pool.get()->installed)
-        continue;
-      // Of two copies of one version, the later job wins.
-      queue_insert2(jobs.get(), pool.pin(id).archive == pin.archive ? jobs.get()->count : 0,
-                    SOLVER_FAVOR | SOLVER_SOLVABLE, id);
-    }
-  }
-
-  const std::vector<Id> chosen = run_solver(pool, jobs);
-  const Steps steps(pool, chosen, core);
-  DebPins pins{.mirrors = pool.mirrors(), .packages = {}};
-  for (const Id id : chosen) {
-    DebPin pin = pool.pin(id);
-    pin.step = steps.of(id);
-    pins.packages.emplace(pool.name_of(id), pin);
-  }
-  return pins;
+DebianSolver::DebianSolver(const DebianRelease& release, const OsRepositories& more,
+                           Workspace& workspace)
+    : OsSolver(PackageFormat::deb, release.name), release_(&release) {
+  fill(pool(), sources_of(release), more, release.codename, "", workspace);
 }
 
-std::optional<Version> DebianSolver::newest_version(const std::string& name) const {
-  const std::vector<Id> found = pool_->named(name);
-  if (found.empty()) return std::nullopt;
-  const std::string version = version_of(*pool_, found.front());
-  return Version::leading(version.substr(version.find(':') + 1));
+DebianSolver::DebianSolver(const Root& base, const OsRepositories& more, Workspace& workspace)
+    : OsSolver(PackageFormat::deb, "the base's archive") {
+  fill(pool(), sources_in(base), more, codename_of(base), read_or_empty(base, kDpkgStatus),
+       workspace);
 }
 
-DebPins DebianSolver::pin_alone(const Strings& names) const {
-  DebPins pins{.mirrors = pool_->mirrors(), .packages = {}};
-  for (const std::string& name : names) {
-    const std::vector<Id> found = pool_->named(name);
-    if (found.empty()) throw Error(fmt::format("{} has no `{}`", system_, name));
-    pins.packages.emplace(name, pool_->pin(found.front()));
+Strings DebianSolver::core() const {
+  if (release_ == nullptr) return {};
+  const Id key = essential_key(pool().get());
+  std::set<std::string> essential;
+  for (const Id id : pool().all()) {
+    if (pool_lookup_void(pool().get(), id, key) != 0) essential.insert(pool().name_of(id));
   }
-  return pins;
+  Strings names(essential.begin(), essential.end());
+  names.insert(names.end(), release_->core.begin(), release_->core.end());
+  return names;
+}
+
+OsSolver::Basics DebianSolver::basics(bool with_python) const {
+  if (release_ == nullptr)
+    return with_python ? Basics{{"python3"}, DebianRecipe::get().python_companions} : Basics();
+  Strings names = core();
+  names.insert(names.end(), release_->packages.begin(), release_->packages.end());
+  if (with_python) names.insert(names.end(), release_->python.begin(), release_->python.end());
+  return {names};
+}
+
+void DebianSolver::order(const std::vector<int>& chosen, OsPins& pins) const {
+  const Steps steps(pool(), chosen, core());
+  for (const Id id : chosen) pins.packages.at(pool().name_of(id)).step = steps.of(id);
 }
 
 }  // namespace cudaimg

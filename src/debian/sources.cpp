@@ -3,45 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "debian/control.h"
 #include "debian/mirrors.h"
+#include "os/settings_files.h"
+#include "os/signature.h"
 #include "rootfs/system.h"
 
 namespace cudaimg {
 namespace {
-
-constexpr std::string_view kArmour = "-----BEGIN PGP";
-
-/// gpgv reads only the binary form.
-std::string binary_keys(const std::string& keys) {
-  if (keys.find(kArmour) == std::string::npos) return keys;
-  std::string binary;
-  std::string block;
-  for (const std::string& raw : split(keys, "\n")) {
-    const std::string_view line = trim(raw);
-    if (line.starts_with("-----END")) binary += base64_decode(block);
-    if (line.starts_with("-----")) {
-      block.clear();
-    } else if (line != "." && line.find(':') == Bytes::npos &&
-               !(line.size() == 5 && line[0] == '=')) {
-      block += line;  // Not a header, the checksum, or the dot for an empty line in a control file.
-    }
-  }
-  return binary;
-}
-
-Strings files_in(const Root& root, const std::string& directory, const Strings& extensions) {
-  std::set<std::string> paths;
-  std::error_code absent;
-  for (const fs::directory_entry& file : fs::directory_iterator(root.locate(directory), absent)) {
-    if (std::ranges::count(extensions, file.path().extension().string()) > 0) {
-      paths.insert(directory + "/" + file.path().filename().string());
-    }
-  }
-  return {paths.begin(), paths.end()};
-}
 
 class SourceReader {
  public:
@@ -87,7 +57,7 @@ class SourceReader {
   }
 
   std::string keys(const std::string& signed_by) const {
-    if (signed_by.find(kArmour) != std::string::npos) return binary_keys(signed_by);
+    if (is_armoured(signed_by)) return binary_keys(signed_by);
     Strings files = split(signed_by, ", \n");
     if (files.empty()) {
       files = files_in(root_, "etc/apt/trusted.gpg.d", {".gpg", ".asc"});
@@ -133,6 +103,33 @@ std::vector<AptSource> sources_in(const Root& root) {
     }
   }
   return reader.sources();
+}
+
+std::vector<AptSource> with_repositories(std::vector<AptSource> sources,
+                                         const OsRepositories& repositories,
+                                         const std::string& codename) {
+  for (AptSource& own : sources) {
+    for (const OsRepository& repository : repositories) {
+      // A repository that the spec names may have a newer key than the base has for it.
+      if (repository.name == own.name) own.keyring += repository.keys;
+      if (!repository.url.empty()) continue;
+      own.more_components.insert(own.more_components.end(), repository.components.begin(),
+                                 repository.components.end());
+    }
+  }
+  for (const OsRepository& repository : repositories) {
+    if (repository.url.empty()) continue;
+    std::string suite = repository.suite;
+    if (suite.empty()) suite = repository.components.empty() ? "/" : codename;
+    if (suite.empty()) throw LocatedError(repository.where, "this repository needs a `suite`");
+    sources.push_back({repository.name,
+                       {repository.url},
+                       {suite},
+                       repository.components.empty() ? Strings{"main"} : repository.components,
+                       repository.keys,
+                       repository.priority});
+  }
+  return sources;
 }
 
 }  // namespace cudaimg

@@ -2,27 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "cuda/catalogue.h"
 #include "cuda/toolchain.h"
 #include "debian/release.h"
+#include "lock/request.h"
+#include "os/cuda_packages.h"
 
 namespace cudaimg {
 namespace {
 
-DebPins solve_stage(const Spec& spec, const Lock& previous, const Lock& lock, bool with_git,
-                    const DebianSolver& solver) {
+OsPins solve_stage(const Spec& spec, const Lock& previous, const Lock& lock, bool with_git,
+                   const OsSolver& solver) {
   const auto cuda = lock.cuda();
-  DebianSolver::Wanted wanted =
+  OsSolver::Wanted wanted =
       compiler_packages(solver, cuda ? std::optional(cuda->version) : std::nullopt,
                         lock.python && lock.python->path.starts_with("/usr/bin/"), spec.base.where);
   if (with_git) wanted.push_back({"git", spec.base.where});
+  if (lock.base_cuda && lock.base_cuda->from_packages) {
+    for (const std::string& name :
+         CudaPackages(cuda->version).compilers(names_of(lock.debs), solver.names_in()))
+      wanted.push_back({name, spec.base.where});
+  }
   wanted.insert(wanted.end(), spec.packages.begin(), spec.packages.end());
   wanted.insert(wanted.end(), spec.build.packages.begin(), spec.build.packages.end());
-  DebPins keep = lock.debs;
+  OsPins keep = lock.debs;
   keep.packages.insert(previous.stage.debs.packages.begin(), previous.stage.debs.packages.end());
-  DebPins pins = solver.solve(
+  OsPins pins = solver.solve(
       wanted, lock.debs.packages.contains("python3") && lock.python && !lock.python_from_conda(),
       keep);
   std::erase_if(pins.packages, [&](const auto& pin) {
@@ -51,25 +59,29 @@ WheelPins compiler_wheels(const LockedCuda& cuda, const Lock& previous, const Lo
 
 }  // namespace
 
-DebianSolver::Wanted compiler_packages(const DebianSolver& solver,
-                                       const std::optional<Version>& cuda, bool python,
-                                       const Location& where) {
+OsSolver::Wanted compiler_packages(const OsSolver& solver, const std::optional<Version>& cuda,
+                                   bool python, const Location& where) {
   constexpr int kOldestGcc = 6;
-  std::string compiler = "g++";
+  const bool rpm = solver.format() == PackageFormat::rpm;
+  std::string compiler = rpm ? "gcc-c++" : "g++";
   if (cuda) {
     const int newest = CudaCatalogue::get().newest_gcc(*cuda);
     for (int major = newest;
          solver.newest_version(compiler).value_or(Version{INT_MAX}).field(0) > newest; --major) {
-      if (major < kOldestGcc)
+      if (major < kOldestGcc) {
         throw LocatedError(where,
                            fmt::format("this base has no g++ that CUDA {} accepts", cuda->str()),
                            fmt::format("use one with GCC {} or older", newest));
+      }
       compiler = fmt::format("g++-{}", major);
     }
   }
-  DebianSolver::Wanted wanted = {{compiler, where}};
-  for (const std::string& name : DebianRecipe::get().build_tools) wanted.push_back({name, where});
-  if (python) wanted.push_back({"python3-dev", where});
+  OsSolver::Wanted wanted = {{compiler, where}};
+  for (const std::string& name : DebianRecipe::get().build_tools) {
+    // RHEL keeps Ninja in a repository that is off by default.
+    if (!rpm || solver.newest_version(name)) wanted.push_back({name, where});
+  }
+  if (python) wanted.push_back({rpm ? "python3-devel" : "python3-dev", where});
   return wanted;
 }
 
@@ -100,17 +112,19 @@ void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const G
   if (with_git) wanted.emplace_back("git");
   for (const Located<std::string>& package : spec.build.packages) wanted.push_back(package.value);
   if (wanted != lock.stage.wanted) {
-    const bool same = wanted == previous.stage.wanted && lock.base_image == previous.base_image &&
-                      lock.debs.packages == previous.debs.packages &&
-                      lock.python.has_value() == previous.python.has_value() &&
-                      !previous.stage.debs.mirrors.empty();
+    const bool same =
+        wanted == previous.stage.wanted && lock.base_image == previous.base_image &&
+        lock.debs.packages == previous.debs.packages &&
+        lock.python.has_value() == previous.python.has_value() &&
+        std::ranges::count(differences(lock.request, previous.request), "repositories") == 0 &&
+        !previous.stage.debs.mirrors.empty();
     if (same) {
       lock.stage.debs = previous.stage.debs;
-    } else if (const DebianSolver* found = solver()) {
+    } else if (const OsSolver* found = solver()) {
       lock.stage.debs = solve_stage(spec, previous, lock, with_git, *found);
     } else if (!spec.build.packages.empty()) {
       throw LocatedError(spec.build.packages[0].where,
-                         "`build.packages` needs dpkg, which the base lacks");
+                         "`build.packages` needs dpkg or rpm, which the base lacks");
     }
     lock.stage.wanted = wanted;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "debian/solve.h"
 #include "lock/lock.h"
+#include "os/solver.h"
 #include "python/wheel_source.h"
 #include "spec/spec.h"
 
@@ -9,12 +9,11 @@ namespace cudaimg {
 
 /// The OS packages with which to compile: a g++ that the nvcc of `cuda` accepts, build tools, and
 /// with `python` its headers.
-DebianSolver::Wanted compiler_packages(const DebianSolver& solver,
-                                       const std::optional<Version>& cuda, bool python,
-                                       const Location& where);
+OsSolver::Wanted compiler_packages(const OsSolver& solver, const std::optional<Version>& cuda,
+                                   bool python, const Location& where);
 
-/// Yields the solver for the image's system, which reads its archive; null if it has no dpkg.
-using GetSolver = std::function<const DebianSolver*()>;
+/// Yields the solver for the image's system, which reads its archive; null without dpkg and rpm.
+using GetSolver = std::function<const OsSolver*()>;
 
 /// Gives `lock` the stage that its packages and the spec call for. What `previous` has stays where
 /// it fits.

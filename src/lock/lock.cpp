@@ -30,15 +30,19 @@ std::string blob_fields(const Blob& blob) {
   return fmt::format("sha256 = \"{}\"\nsize = {}\n", blob.digest.hex(), blob.size);
 }
 
-std::string format_debs(const std::string& prefix, const DebPins& pins) {
+std::string format_debs(const std::string& prefix, const OsPins& pins) {
   std::string text = pins.mirrors.empty() ? "" : fmt::format("\n[{}mirrors]\n", prefix);
   for (const auto& [archive, url] : pins.mirrors) {
     text += fmt::format("{} = {}\n", in_quotes(archive), in_quotes(url));
   }
+  if (!pins.keys.empty()) text += fmt::format("\n[{}keys]\n", prefix);
+  for (const auto& [archive, keys] : pins.keys)
+    text += fmt::format("{} = {}\n", in_quotes(archive), in_quotes(base64_encode(keys)));
   for (const auto& [name, pin] : pins.packages) {
-    text += fmt::format("\n[{}debs.{}]\nversion = {}\narchive = {}\npath = {}\n{}step = {}\n",
-                        prefix, in_quotes(name), in_quotes(pin.version), in_quotes(pin.archive),
-                        in_quotes(pin.path), blob_fields(pin.blob), pin.step);
+    text +=
+        fmt::format("\n[{}{}s.{}]\nversion = {}\narchive = {}\npath = {}\n{}step = {}\n", prefix,
+                    pins.kind(), in_quotes(name), in_quotes(pin.version), in_quotes(pin.archive),
+                    in_quotes(pin.path), blob_fields(pin.blob), pin.step);
   }
   return text;
 }
@@ -119,14 +123,19 @@ std::string package_name(const toml::key& key) {
   return name;
 }
 
-DebPins read_debs(const toml::table& lock, const std::string& prefix) {
-  DebPins pins;
+OsPins read_debs(const toml::table& lock, const std::string& prefix) {
+  OsPins pins;
   for (const auto& [archive, url] : table_at(lock, prefix + "mirrors")) {
     pins.mirrors[std::string(archive.str())] = value_of<std::string>(url, archive.str());
   }
-  for (const auto& [name, node] : table_at(lock, prefix + "debs")) {
-    const DebPin pin{field<std::string>(node, "version"), field<std::string>(node, "archive"),
-                     field<std::string>(node, "path"), read_blob(node), field<int>(node, "step")};
+  for (const auto& [archive, keys] : table_at(lock, prefix + "keys")) {
+    pins.keys[std::string(archive.str())] =
+        base64_decode(value_of<std::string>(keys, archive.str()));
+  }
+  if (!table_at(lock, prefix + "rpms").empty()) pins.format = PackageFormat::rpm;
+  for (const auto& [name, node] : table_at(lock, prefix + pins.kind() + "s")) {
+    const OsPin pin{field<std::string>(node, "version"), field<std::string>(node, "archive"),
+                    field<std::string>(node, "path"), read_blob(node), field<int>(node, "step")};
     if (!pins.mirrors.contains(pin.archive)) {
       throw Error(fmt::format("the archive `{}` has no mirror", pin.archive));
     }
@@ -201,9 +210,10 @@ std::string format_system(const Lock& lock) {
     add("python_version", lock.python->version.str());
   }
   if (lock.base_cuda) add("cuda", lock.base_cuda->version.str());
-  if (lock.base_cuda)
+  if (lock.base_cuda) {
     text += fmt::format("has_nvrtc = {}\nfrom_packages = {}\n", lock.base_cuda->has_nvrtc,
                         lock.base_cuda->from_packages);
+  }
   if (lock.base_cuda && lock.base_cuda->cudnn) add("cudnn", lock.base_cuda->cudnn->str());
   return text;
 }
@@ -313,7 +323,7 @@ std::string format_pins(const Lock& lock) {
     }
   };
   if (lock.base_image) text += fmt::format("image base {0} {0}\n", lock.base_image->str());
-  add("deb", lock.debs.packages);
+  add(lock.debs.kind(), lock.debs.packages);
   add("wheel", lock.wheels);
   for (const auto& [name, pin] : lock.sources) {
     text += fmt::format("source {} {} {}\n", name, pin.metadata.version, pin.revision());
@@ -327,7 +337,7 @@ std::string format_pins(const Lock& lock) {
         url_escape(name_of(cut(name, '?').first)) + "@" + Digest::of(name).hex().substr(0, 6),
         blob.digest.hex().substr(0, 12), blob.digest.str());
   }
-  add("stage-deb", lock.stage.debs.packages);
+  add("stage-" + lock.stage.debs.kind(), lock.stage.debs.packages);
   add("stage-wheel", lock.stage.wheels);
   add("tool-deb", lock.tool_debs.packages);
   add("tool-wheel", lock.tool_wheels);

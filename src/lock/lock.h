@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cuda/in_base.h"
 #include "cuda/wheels.h"
-#include "debian/pin.h"
+#include "os/pin.h"
 #include "python/pin.h"
 #include "store/layer_record.h"
 
@@ -17,7 +17,7 @@ using Request = std::map<std::string, Strings>;
 struct StageTools {
   /// What `debs` was solved for.
   Strings wanted;
-  DebPins debs;
+  OsPins debs;
   WheelPins wheels;
 };
 
@@ -28,7 +28,7 @@ struct Lock {
   std::optional<BaseCuda> base_cuda;
   Version glibc;
   std::optional<Interpreter> python;
-  DebPins debs;
+  OsPins debs;  ///< RPMs on a base that has rpm.
   FilePins conda;
   WheelPins wheels;
   SourcePins sources;
@@ -38,7 +38,7 @@ struct Lock {
   std::map<std::string, Blob> downloads;
   StageTools stage;
   /// What compiles the final layer, and stays out of the image.
-  DebPins tool_debs;
+  OsPins tool_debs;
   WheelPins tool_wheels;
   /// What the last build made, so that another can find it in a registry.
   LayerRecords layers;

@@ -1,8 +1,11 @@
 #include "lock/request.h"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "cuda/compatibility.h"
+#include "os/installer.h"
 #include "python/project_file.h"
 #include "transport/transport.h"
 
@@ -25,6 +28,14 @@ std::string project_identity(const Spec& spec) {
           ? Digest::of(read_text(spec.directory / file))
           : Digest::of_list(read_project_file(*spec.pip.from, spec.directory).lines);
   return file + " " + digest.str();
+}
+
+std::string repository_identity(const OsRepository& repository) {
+  Strings words = {repository.name, repository.suite, join(repository.components, " ")};
+  if (repository.priority) words.push_back(fmt::format("priority={}", *repository.priority));
+  if (!repository.keys.empty()) words.push_back("key=" + Digest::of(repository.keys).str());
+  std::erase(words, "");
+  return join(words, " ");
 }
 
 }  // namespace
@@ -55,6 +66,12 @@ Request request_of(const Spec& spec, Workspace& workspace) {
     return sorted(values);
   };
   add("packages", names(spec.packages));
+  for (const OsRepository& repository : spec.repositories)
+    add("repositories", {repository_identity(repository)});
+  if (spec.installer) {
+    add("installer", {installer_digest(*spec.installer, workspace.cache()).str(),
+                      spec.cuda.version->value.str(), join(sorted(spec.cuda.libraries), " ")});
+  }
   add("conda", sorted(spec.conda));
   if (spec.cuda.nvcc) add("nvcc", {spec.cuda.version->value.str()});
   if (spec.compiles()) add("stage", {"compilers"});

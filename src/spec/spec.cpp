@@ -10,6 +10,7 @@
 #include "python/pin.h"
 #include "spec/document.h"
 #include "spec/pip.h"
+#include "spec/repositories.h"
 
 namespace cudaimg {
 namespace {
@@ -57,14 +58,16 @@ Located<Architecture> read_gpu(const Value& value) {
              near.empty() ? "give its compute capability, as in sm_90 or 9.0" : near);
 }
 
-CudaRequest read_cuda(const Fields& spec) {
+CudaRequest read_cuda(const Fields& spec, const fs::path& directory,
+                      std::optional<CudaInstaller>& installer) {
   CudaRequest request{.version = std::nullopt,
                       .libraries = CudaCatalogue::get().default_libraries,
                       .cudnn = read_version(spec["cudnn"], "9 or 9.10"),
                       .gpus = {},
                       .driver = read_version(spec["driver"], "550")};
   if (const auto cuda = spec["cuda"]; cuda && cuda->is_map()) {
-    const Fields fields(*cuda, {"version", "libraries", "nvcc"}, {"installer"});
+    const Fields fields(*cuda, {"version", "libraries", "nvcc", "installer"});
+    if (const auto file = fields["installer"]) installer = read_installer(*file, directory);
     request.nvcc = fields.flag("nvcc");
     request.version = read_version(fields["version"], "12.8");
     if (!request.version) cuda->fail("`cuda` needs a `version`");
@@ -143,11 +146,11 @@ std::vector<FileCopy::Download> Spec::downloads() const {
 Spec load_spec(const fs::path& file) {
   const Value document = Value::load(file);
   if (file.extension() == ".lock") throw InvalidInput("that is a lock", "name the spec instead");
-  const Fields fields(document,
-                      {"name",     "base",  "cuda",  "cudnn", "gpus",    "driver",     "python",
-                       "packages", "pip",   "env",   "user",  "workdir", "entrypoint", "cmd",
-                       "labels",   "files", "build", "run",   "verify",  "conda"},
-                      {"platforms", "repositories", "matrix"});
+  const Fields fields(
+      document, {"name",     "base",  "cuda",  "cudnn", "gpus",    "driver",     "python",
+                 "packages", "pip",   "env",   "user",  "workdir", "entrypoint", "cmd",
+                 "labels",   "files", "build", "run",   "verify",  "conda",      "repositories"},
+      {"platforms", "matrix"});
   Spec spec;
   spec.file = file;
   spec.directory = fs::canonical(fs::absolute(file).parent_path());
@@ -158,7 +161,7 @@ Spec load_spec(const fs::path& file) {
   const auto base = fields["base"];
   if (!base) document.fail("the spec has no `base`", "add `base: debian:12`");
   spec.base = {read_base(*base, spec.directory), base->where()};
-  spec.cuda = read_cuda(fields);
+  spec.cuda = read_cuda(fields, spec.directory, spec.installer);
   spec.python = read_version(fields["python"], "3.11");
   if (spec.python && spec.python->value < kOldestPython.first(spec.python->value.size())) {
     throw LocatedError(spec.python->where,
@@ -172,6 +175,7 @@ Spec load_spec(const fs::path& file) {
     spec.conda.push_back(replace_all(typed, "conda-forge::", ""));
   }
   spec.packages = read_packages(fields);
+  spec.repositories = read_repositories(fields, spec.directory);
   if (const auto pip = fields["pip"]) spec.pip = read_pip(*pip, spec.directory);
   spec.files = read_files(fields, spec.directory);
   if (const auto build = fields["build"]) spec.build = read_build(*build, spec.directory);

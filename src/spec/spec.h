@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/request.h"
+#include "os/repository.h"
 #include "python/request.h"
 #include "spec/base.h"
 #include "spec/steps.h"
@@ -24,6 +25,8 @@ struct Spec {
   CudaRequest cuda;
   std::optional<Located<Version>> python;
   std::vector<Located<std::string>> packages;
+  OsRepositories repositories;
+  std::optional<CudaInstaller> installer;
   Strings conda;
   PipRequest pip;
   std::vector<FileCopy> files;

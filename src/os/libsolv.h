@@ -19,6 +19,9 @@
 #include <solv/solver.h>
 #include <solv/solvversion.h>
 extern "C" {
+#include <solv/pool_parserpmrichdep.h>
 #include <solv/repo_deb.h>
+#include <solv/repo_repomdxml.h>
+#include <solv/repo_rpmmd.h>
 }
 #undef requires

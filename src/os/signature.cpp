@@ -1,0 +1,106 @@
+#include "os/signature.h"
+
+#include <fmt/core.h>
+
+#include "archive/reader.h"
+#include "base/process.h"
+#include "net/url.h"
+
+namespace cudaimg {
+namespace {
+
+fs::path kept_listing(const std::string& url, const Cache& cache) {
+  return cache.record_path(Digest::of_list({"listing", without_credentials(url)}));
+}
+
+/// What gpgv's status lines say against each key that signed.
+Strings objections(const Strings& lines) {
+  static const std::map<std::string, std::string> reasons = {
+      {"BADSIG", "whose signature does not match"},
+      {"EXPKEYSIG", "which has expired"},
+      {"NO_PUBKEY", "which is not among those given for this repository"},
+      {"REVKEYSIG", "which is revoked"}};
+  Strings found;
+  for (const std::string& line : lines) {
+    const Strings words = split(line, " ");
+    if (words.size() > 2 && words[0] == "[GNUPG:]" && reasons.contains(words[1]))
+      found.push_back(fmt::format("it names the key {}, {}", words[2], reasons.at(words[1])));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string binary_keys(const std::string& keys) {
+  if (!is_armoured(keys)) return keys;
+  std::string binary;
+  std::string block;
+  for (const std::string& raw : split(keys, "\n")) {
+    const std::string_view line = trim(raw);
+    if (line.starts_with("-----END")) binary += base64_decode(block);
+    if (line.starts_with("-----")) {
+      block.clear();
+    } else if (line != "." && line.find(':') == Bytes::npos &&
+               !(line.size() == 5 && line[0] == '=')) {
+      block += line;  // Not a header, the checksum, or the dot for an empty line in a control file.
+    }
+  }
+  return binary;
+}
+
+std::string signed_text(const std::string& document, const std::optional<std::string>& detached,
+                        const std::string& keys, const Cache& cache) {
+  const auto gpgv = find_program("gpgv");
+  if (!gpgv) throw Error("gpgv, which checks signatures, is missing", "install gpgv");
+  const TempPath files = cache.scratch();
+  write_file(files / "keys", keys);
+  write_file(files / "signature", detached.value_or(""));
+  const CommandResult result =
+      run_command({.arguments = {*gpgv, "--keyring", files / "keys", "--status-fd", "2",
+                                 detached ? (files / "signature").string() : "--output", "-"},
+                   .input = document});
+  const auto reports = [&](const char* status) {
+    return result.err.find(fmt::format("\n[GNUPG:] {} ", status)) != std::string::npos;
+  };
+  if (reports("GOODSIG") && !reports("BADSIG") && !reports("ERROR"))
+    return detached ? document : result.out;
+  Strings lines = split(result.err, "\n");
+  const Strings reasons = objections(lines);
+  std::erase_if(lines, [](const std::string& line) { return !line.starts_with("gpgv:"); });
+  lines.insert(lines.end(), reasons.begin(), reasons.end());
+  throw Error("it has no good signature from a trusted key:" + last_lines(join(lines, "\n"), 9),
+              reports("NO_PUBKEY") || reports("EXPKEYSIG")
+                  ? "if its owner has published a new key, give that as `key` in `repositories`"
+                  : "");
+}
+
+std::string read_listing(const std::string& url, Workspace& workspace) {
+  if (const auto path = url_local_path(url)) return read_file(*path);
+  const fs::path kept = kept_listing(url, workspace.cache());
+  if (workspace.http().offline() && fs::exists(kept)) return read_file(kept);
+  std::string text = workspace.http().get(url);
+  write_file(kept, text);
+  return text;
+}
+
+std::optional<std::string> find_listing(const std::string& url, Workspace& workspace) {
+  const fs::path kept = kept_listing(url, workspace.cache());
+  const auto path = url_local_path(url);
+  if ((path || workspace.http().offline()) && !fs::exists(path.value_or(kept))) return std::nullopt;
+  try {
+    return read_listing(url, workspace);
+  } catch (const HttpError& error) {
+    // Object stores answer 403 for a file that they lack.
+    if (error.status != 404 && error.status != 403) throw;
+    fs::remove(kept);
+    return std::nullopt;
+  }
+}
+
+std::string decompressed_text(const fs::path& file) {
+  std::string text;
+  decompress(file_source(file), [&](Bytes bytes) { text += bytes; });
+  return text;
+}
+
+}  // namespace cudaimg
