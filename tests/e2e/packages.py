@@ -1,9 +1,11 @@
-"""Makes small wheels and Debian packages."""
+"""Makes small wheels, Debian packages and RPMs."""
 
 import base64
 import csv
 import hashlib
 import io
+import shutil
+import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,8 +85,19 @@ def make_wheel(
     return Wheel(name, f"{name.replace('-', '_')}-{version}-{tag}.whl", output.getvalue())
 
 
-def make_deb(directory, name, version, fields="", scripts=None):
-    """Builds an empty package in `directory`. `fields` are more lines of its control file."""
+def fill(tree, files):
+    """Each of `files` is text, bytes, or the Path of a directory to copy."""
+    for path, content in files.items():
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            shutil.copytree(content, tree / path)
+        else:
+            (tree / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+            (tree / path).chmod(0o755)
+
+
+def make_deb(directory, name, version, fields="", scripts=None, files=None):
+    """Builds a package in `directory`. `fields` are more lines of its control file."""
     control = Path(directory) / f"{name}_{version}" / "DEBIAN"
     control.mkdir(parents=True)
     control.chmod(0o755)
@@ -96,5 +109,24 @@ def make_deb(directory, name, version, fields="", scripts=None):
     for script, text in (scripts or {}).items():
         (control / script).write_text(f"#!/bin/sh\nset -e\n{text}\n")
         (control / script).chmod(0o755)
+    fill(control.parent, files or {})
     run("dpkg-deb", "--root-owner-group", "--build", control.parent, f"{control.parent}.deb")
+    shutil.rmtree(control.parent)
     return Path(f"{control.parent}.deb")
+
+
+def make_rpm(directory, name, version, fields="", sections="", files=None, arch="x86_64"):
+    """`fields` are more lines of the spec file's head, and `sections` follow its list of files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch)
+        fill(top / "root", files or {})
+        (top / "spec").write_text(
+            f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: none\nLicense: MIT\n"
+            f"AutoReqProv: no\n{fields}\n%description\n%files\n"
+            + "".join(f"/{path}\n" for path in files or {})
+            + sections
+        )
+        options = [f"--define=_topdir {top}", "--define=_build_id_links none", f"--target={arch}"]
+        run("rpmbuild", "-bb", *options, f"--buildroot={top}/root", top / "spec")
+        Path(directory).mkdir(parents=True, exist_ok=True)
+        return Path(shutil.move(next(top.glob("RPMS/*/*.rpm")), directory))

@@ -2,13 +2,14 @@
 
 import base64
 import functools
+import gzip
 import hashlib
 import http.server
 import lzma
 import threading
 
 from harness import run
-from packages import make_deb
+from packages import fill, make_deb, make_rpm
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -70,12 +71,14 @@ class PythonIndex:
 
 
 class SigningKey:
-    def __init__(self, home):
+    def __init__(self, home, algorithm="ed25519"):
         home.mkdir(mode=0o700)
         self.home = home
         self.keyring = home / "public.gpg"
-        self.gpg("--passphrase", "", "--quick-generate-key", "test archive", "ed25519", "sign")
+        self.gpg("--passphrase", "", "--quick-generate-key", "test archive", algorithm, "sign")
         self.gpg("--output", self.keyring, "--export")
+        self.armoured = self.gpg("--armor", "--export")
+        self.id = self.gpg("--list-keys", "--with-colons").split("\npub:")[1].split(":")[3]
 
     def gpg(self, *arguments, **options):
         return run("gpg", "--homedir", self.home, "--batch", *arguments, **options).stdout
@@ -100,18 +103,56 @@ class DebianArchive:
     def add(self, name, version, fields="", scripts=None):
         return make_deb(self.root / "pool", name, version, fields, scripts)
 
-    def publish(self, fields=""):
-        packages = run("apt-ftparchive", "packages", "pool", cwd=self.root).stdout
-        index = lzma.compress(packages.encode())
+    def publish(self, fields="", components=None):
+        """`components` gives each one's directory of packages."""
+        indexes = {
+            f"{component}/binary-amd64/Packages.xz": lzma.compress(
+                run("apt-ftparchive", "packages", pool, cwd=self.root).stdout.encode()
+            )
+            for component, pool in (components or {"main": "pool"}).items()
+        }
         for suite in ["bookworm", "bookworm-updates", "bookworm-security"]:
             directory = self.root / "dists" / suite
-            (directory / "main/binary-amd64").mkdir(parents=True, exist_ok=True)
-            (directory / "main/binary-amd64/Packages.xz").write_bytes(index)
-            release = (
-                f"{fields}Codename: {suite}\nSHA256:\n"
-                f" {hashlib.sha256(index).hexdigest()} {len(index)} main/binary-amd64/Packages.xz\n"
+            fill(directory, indexes)
+            release = f"{fields}Codename: {suite}\nSHA256:\n" + "".join(
+                f" {hashlib.sha256(index).hexdigest()} {len(index)} {path}\n"
+                for path, index in indexes.items()
             )
             (directory / "InRelease").write_text(self.key.gpg("--clearsign", input=release))
+
+
+class FlatRepository:
+    """An apt repository in one directory, as NVIDIA's are."""
+
+    def __init__(self, server, key, name="cuda"):
+        self.root = server.root / name
+        self.url = f"{server.url}/{name}"
+        self.key = key
+
+    def add(self, name, version, fields="", files=None):
+        return make_deb(self.root, name, version, fields, files=files)
+
+    def publish(self, inline=True):
+        packages = run("apt-ftparchive", "packages", ".", cwd=self.root).stdout
+        (self.root / "Packages.gz").write_bytes(gzip.compress(packages.encode()))
+        release = run("apt-ftparchive", "release", ".", cwd=self.root).stdout
+        (self.root / "Release").write_text(release)
+        name, form = ("InRelease", "--clearsign") if inline else ("Release.gpg", "--detach-sign")
+        (self.root / name).write_text(self.key.gpg("--armor", form, input=release))
+
+
+class RpmRepository(FlatRepository):
+    def add(self, name, version, fields="", files=None, signed=True, **options):
+        path = make_rpm(self.root, name, version, fields, files=files, **options)
+        settings = [f"_gpg_path {self.key.home}", f"_gpg_name {self.key.id}", "__gpg /usr/bin/gpg"]
+        if signed:
+            run("rpmsign", *[f"--define={setting}" for setting in settings], "--addsign", path)
+        return path
+
+    def publish(self, signed=False):
+        run("createrepo_c", "--no-database", self.root)
+        if signed:
+            self.key.gpg("--armor", "--detach-sign", self.root / "repodata/repomd.xml")
 
 
 def make_certificate(directory):

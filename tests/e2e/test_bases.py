@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from harness import DATA, Image, Project, layer_digests, podman, run, skopeo_copy
-from packages import make_wheel
+from packages import fill, make_wheel
 from servers import DebianArchive
 
 
@@ -20,10 +20,7 @@ def base(python_base, tmp_path):
 
     def add(files):
         tree = tmp_path / f"tree{len(copy.layers)}"
-        for path, content in files.items():
-            (tree / path).parent.mkdir(parents=True, exist_ok=True)
-            (tree / path).write_bytes(content if isinstance(content, bytes) else content.encode())
-            (tree / path).chmod(0o755)
+        fill(tree, files)
         umoci("insert", "--rootless", tree, "/")
 
     copy.umoci, copy.add = umoci, add

@@ -34,7 +34,7 @@ def test_dependencies_are_solved_and_ordered_by_pre_depends(project, archive):
     archive.add("app", "1", "Pre-Depends: helper\nDepends: shell | other\nRecommends: other")
     archive.add("helper", "1", "Depends: cyclic")
     archive.add("cyclic", "1", "Depends: helper")
-    archive.add("dash", "1", "Provides: shell")
+    archive.add("zsh", "1", "Provides: shell")
     archive.add("other", "1")
     archive.add("plugin", "1", "Depends: app")
     archive.publish()
@@ -43,7 +43,7 @@ def test_dependencies_are_solved_and_ordered_by_pre_depends(project, archive):
     debs = tomllib.loads(project.lock.read_text())["debs"]
     steps = {name: debs[name]["step"] for name in ["libc6", "dpkg", "cyclic", "app", "plugin"]}
     assert steps == {"libc6": 0, "dpkg": 0, "cyclic": 1, "app": 2, "plugin": 2}
-    assert ("dash" in debs) != ("other" in debs)
+    assert "zsh" in debs and "other" not in debs
 
 
 def test_an_edit_moves_only_the_pins_that_it_must(project, archive):

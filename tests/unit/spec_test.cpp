@@ -27,6 +27,15 @@ TEST_CASE("an error points at its place") {
                  "      |             ^\n");
 }
 
+TEST_CASE("a PPA stands for its address at Launchpad") {
+  const TempPath directory = temporary_directory();
+  write_file(directory / "key.gpg", "\x99");
+  write_file(directory / "app.yaml", kBase + "repositories: {url: \"ppa:a/b\", key: key.gpg}\n");
+  const OsRepository ppa = load_spec(directory / "app.yaml").repositories.at(0);
+  CHECK(ppa.url == "https://ppa.launchpadcontent.net/a/b/ubuntu");
+  CHECK(ppa.components == Strings{"main"});
+}
+
 TEST_CASE("a wrong or impossible spec is refused with what would work") {
   struct Row {
     std::string text;
@@ -70,6 +79,16 @@ TEST_CASE("a wrong or impossible spec is refused with what would work") {
                "13.0\n",
        ":2:", "no-break space"},
       {"```yaml\n" + kBase + "```\n", "", "Markdown fence"},
+      {kBase + "repositories: [{suite: sid}]\n", "needs a `url`", "`components` can stand alone"},
+      {kBase + "repositories: [{url: \"ppa:a/b\"}]\n", "needs a `key`", ""},
+      {kBase + "repositories: [{url: \"http://a\", key: \"http://a/key\"}]\n", "`key` is a file",
+       "commit it"},
+      {kBase + "repositories: [{url: \"http://a\", key: app.yaml}]\n", "no OpenPGP public key", ""},
+      {kBase + "repositories: [{url: \"http://a\", suite: /, components: main}]\n",
+       "has no components", ""},
+      {kBase + "cuda: {version: 13.0, installer: {url: \"http://a/b.deb\"}}\n", "`sha256`", ""},
+      {kBase + "cuda: {version: 13.0, installer: {path: cuda.run}}\n", "holds no repository",
+       "recipe"},
       {kBase + "workdir: app\n", "not an absolute path", ""},
       {kBase + "cmd: python main.py\n", "a command is a list", "[python, main.py]"},
       {kBase + "name: ../up\n", "is not a name", ""},
