@@ -2,9 +2,14 @@
 # Runs last, after dpkg or rpm.
 set -eu
 
-# Not every set of NVIDIA's packages makes this link.
+# Not every set of NVIDIA's packages makes this link, or tells the loader.
 for home in /usr/local/cuda-[0-9]*.*; do
-  if [ -d "$home/lib64" ] && [ ! -e /usr/local/cuda ]; then ln -sfn "${home##*/}" /usr/local/cuda; fi
+  [ -d "$home/lib64" ] || continue
+  [ -e /usr/local/cuda ] || ln -sfn "${home##*/}" /usr/local/cuda
+  if ! ldconfig -p | grep -q '=> /usr/local/cuda'; then
+    echo /usr/local/cuda/lib64 >/etc/ld.so.conf.d/cudaimg-packages.conf
+    ldconfig
+  fi
 done
 
 rm -rf /var/cache/ldconfig/aux-cache /var/cache/fontconfig/* /var/cache/man/* \

@@ -52,8 +52,10 @@ class RepoReader {
 
   /// Replaces `$name` and `${name}`. An unknown one stays.
   std::string expand(std::string text) const {
-    for (const auto& [name, value] : variables_)
-      text = replace_all(replace_all(text, fmt::format("${{{}}}", name), value), "$" + name, value);
+    for (const auto& [name, value] : variables_) {
+      for (const std::string& form : {fmt::format("${{{}}}", name), fmt::format("${}", name)})
+        text = replace_all(text, form, value);
+    }
     return text;
   }
 
