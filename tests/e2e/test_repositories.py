@@ -6,7 +6,7 @@ import shutil
 import tomllib
 
 import pytest
-from harness import DATA, REPOSITORY, Project, run
+from harness import REPOSITORY, Project, run
 from packages import make_deb, make_wheel
 from servers import DebianArchive, FlatRepository, SigningKey
 
@@ -14,8 +14,9 @@ HOME = "usr/local/cuda-12.8"
 
 
 @pytest.fixture
-def base(python_base, directory):
+def base(python_base, directory, project):
     """The Python base without apt sources, as at a site without internet."""
+    project.use_empty_cache()
     copy = python_base.copy_to(directory / "base")
     sources = "/etc/apt/sources.list.d/debian.sources"
     run(
@@ -219,17 +220,18 @@ def test_a_lock_with_an_installer_builds_on_another_machine(base, flat, real_pro
 
     def project_at(name, source):
         cuda = f"{{version: 13.0, libraries: [cudart], installer: {{{source}}}}}"
-        return Project(directory / name, f"base: {base.reference}\ncuda: {cuda}\n")
+        spec = f"base: {base.reference}\ncuda: {cuda}\n"
+        return Project(directory / name, spec, cache=directory / name / "cache")
 
     first = project_at("first", f"path: '{installer}'")
     first.resolve()
     second = project_at("second", f"url: '{flat.url}/../{installer.name}', sha256: {sha256}")
     shutil.copy(first.lock, second.lock)
-    for tree in (DATA / "cache/v1/trees").glob("*/var/cuda-repo-*"):
-        shutil.rmtree(tree.parents[1])
     second.build("--locked")
-    script = "dpkg-query -W 'cuda*'; readlink /usr/local/cuda; ls /usr/local/cuda/lib64"
-    assert second.shell(script) == "cuda-cudart-13-0\t13.0.96-1\ncuda-13.0\nlibcudart.so.13\n"
+    script = "dpkg-query -W 'cuda*'; readlink /usr/local/cuda; /sbin/ldconfig -p"
+    output = second.shell(script)
+    assert output.startswith("cuda-cudart-13-0\t13.0.96-1\ncuda-13.0\n")
+    assert "=> /usr/local/cuda/lib64/libcudart.so.13\n" in output
 
 
 def test_the_recipe_for_a_run_installer_keeps_what_it_installs(project, base, flat, key):

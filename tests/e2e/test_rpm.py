@@ -41,6 +41,7 @@ DEFAULTS = '---\ndocument: modulemd-defaults\nversion: 1\ndata: {module: node, s
 def rpm_system(tmp_path_factory):
     """The image, with `old` 1 and a provider of /bin/sh in its database."""
     project = Project(tmp_path_factory.mktemp("rpm"))
+    project.use_empty_cache()
     tools = build_once("rpm-tools", "base: debian:12\npackages: [rpm]\n").image
     make_rpm(project.directory / "rpms", "shell", "1", "Provides: /bin/sh, libc.so.6(GLIBC_2.34)")
     make_rpm(project.directory / "rpms", "old", "1", "Epoch: 2", files={"usr/bin/old": "1"})
@@ -51,6 +52,7 @@ def rpm_system(tmp_path_factory):
         "- printf 'ID=rocky\\nVERSION_ID=\"9.5\"\\n' >/etc/os-release\n"
     )
     project.build()
+    shutil.rmtree(project.directory / "cache")
     return project.image
 
 
@@ -65,6 +67,7 @@ def key(directory):
 def app(project, rpm_system, server, key, tmp_path):
     """`app.baseos` is the base's repository, and `app.extend` adds files to the base."""
     base = rpm_system.copy_to(project.directory / "base")
+    project.use_empty_cache()
 
     def extend(files):
         tree = tmp_path / str(len(base.layers))
