@@ -11,6 +11,7 @@ import functools
 import importlib
 import json
 import os
+import re
 import sys
 import zipfile
 from email import message_from_bytes
@@ -19,6 +20,7 @@ from typing import Any
 
 LEGACY = {"requires": ["setuptools>=40.8.0", "wheel"]}
 COMPILED = {".c", ".cc", ".cpp", ".cu", ".cxx", ".f", ".f90", ".pyx", ".rs"}
+COMPILING = re.compile(r"cffi|cmake|cython|maturin|meson|mypy|nanobind|pybind11|scikit.build", re.I)
 
 
 def enter_project(subdirectory: str) -> None:
@@ -71,10 +73,12 @@ def build(backend: Any, output: Path) -> "dict[str, Any]":
 
 
 def inspect(system: "dict[str, Any]", installed: "list[str]", output: Path) -> "dict[str, Any]":
-    compiled = any(path.suffix.lower() in COMPILED for path in Path().rglob("*"))
     needs = list(system.get("requires", []))
     if "build-backend" not in system:
         needs += LEGACY["requires"]
+    compiled = any(COMPILING.match(name) for name in needs + installed) or any(
+        path.suffix.lower() in COMPILED for path in Path().rglob("*")
+    )
     if set(needs) <= set(installed) and (os.environ.get("CUDAIMG_COMPILERS") or not compiled):
         backend = load_backend(system)
         needs += getattr(backend, "get_requires_for_build_wheel", list)()

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "archive/owner_mark.h"
 #include "base/text.h"
 
 namespace cudaimg {
@@ -105,6 +106,9 @@ void RootWriter::set_attributes(const fs::path& path, const Entry& entry) const 
     }
   } else {
     mode |= entry.type == EntryType::directory ? S_IRWXU : S_IRUSR;
+    if (entry.type != EntryType::symlink &&
+        (entry.owner != Owner{} || (entry.type == EntryType::directory && marked_owner(path))))
+      mark_owner(path, entry.owner);
   }
   if (entry.type != EntryType::symlink) fs::permissions(path, fs::perms(mode));
   const std::array times = {timespec{entry.time, 0}, timespec{entry.time, 0}};

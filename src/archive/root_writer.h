@@ -12,7 +12,8 @@ namespace cudaimg {
 class RootWriter {
  public:
   struct Options {
-    /// Otherwise the files belong to the current user, who can read them all.
+    /// Otherwise the files belong to the current user, who can read them all, and are marked with
+    /// their owners.
     bool set_owners = false;
     /// As dpkg does: a directory entry leaves a link of the same name alone.
     bool keep_directory_links = false;

@@ -69,6 +69,7 @@ ZipEntry take_entry(Bytes& records) {
   ZipEntry entry{.name = std::string(records.substr(kFixedSize, name_size)),
                  .deflated = method == kDeflated,
                  .executable = (mode & 0111U) != 0 && !S_ISLNK(mode),
+                 .unix_mode = mode,
                  .checksum = {load<uint32_t>(records, 24), load<uint32_t>(records, 16)},
                  .compressed_size = load<uint32_t>(records, 20),
                  .header_offset = load<uint32_t>(records, 42)};
@@ -100,7 +101,7 @@ ZipReader::ZipReader(const fs::path& path) : file_(File::open(path)) {
   Bytes records = bytes;
   for (uint64_t i = 0; i < directory.count; ++i) {
     ZipEntry entry = take_entry(records);
-    if (!entry.name.ends_with('/')) entries_.push_back(std::move(entry));
+    (entry.name.ends_with('/') ? directories_ : entries_).push_back(std::move(entry));
   }
   if (!records.empty()) throw Error("its zip directory holds more entries than it counts");
 }

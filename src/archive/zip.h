@@ -11,6 +11,7 @@ struct ZipEntry {
   std::string name;
   bool deflated = false;  ///< Otherwise stored.
   bool executable = false;
+  uint32_t unix_mode = 0;  ///< With the type; 0 if the archive has none.
   Checksum checksum;
   uint64_t compressed_size = 0;
   uint64_t header_offset = 0;
@@ -28,6 +29,8 @@ class ZipReader {
   /// The files, without directories, in the archive's order.
   const std::vector<ZipEntry>& entries() const { return entries_; }
 
+  const std::vector<ZipEntry>& directories() const { return directories_; }
+
   /// The entry's bytes as the archive holds them. Valid while this reader lives.
   DeflateSource raw(const ZipEntry& entry) const;
   /// The content, checked against the CRC.
@@ -40,6 +43,7 @@ class ZipReader {
   File file_;
   uint64_t directory_offset_ = 0;
   std::vector<ZipEntry> entries_;
+  std::vector<ZipEntry> directories_;
 };
 
 }  // namespace cudaimg

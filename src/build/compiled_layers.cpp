@@ -39,6 +39,8 @@ Blob run_build(const BuildContext& context, const std::vector<Copy>& copies,
     copy.place(fs::is_directory(stage.root().locate(copy.request().to)), {},
                [&](const Entry& entry, const Content& content) { writer.add(entry, content); });
   }
+  for (const BuildRequest::Kept& kept : context.spec.build.keep)
+    mark_as_outdated(stage.root().locate(kept.from.value));
   Secrets secrets;
   for (const Step& step : context.spec.build.run) {
     const Stage::Command command = command_for(step, context);

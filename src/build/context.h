@@ -24,6 +24,7 @@ struct BuildContext {
   IgnoreRules ignored() const {
     std::vector<fs::path> outputs = options.outputs;
     outputs.insert(outputs.end(), {spec.lock_file(), workspace.cache().directory()});
+    for (const std::string& secret : options.secrets) outputs.emplace_back(cut(secret, '=').second);
     return {spec.directory, outputs};
   }
 

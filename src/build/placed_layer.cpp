@@ -36,7 +36,14 @@ void PlacedLayer::add(Entry entry, const Content& content) {
     throw InvalidInput(fmt::format("`/{}` is a directory", entry.path),
                        "to put something in it, end the path with /");
   }
-  if (entry.type == EntryType::hard_link) entry.target = tree_.resolve(entry.target);
+  if (entry.type == EntryType::hard_link) {
+    entry.target = tree_.resolve(entry.target);
+    if (!added_.contains(entry.target))
+      throw InvalidInput(fmt::format("`/{}` is a hard link to `/{}`, which is left out", entry.path,
+                                     entry.target));
+  }
+  if (entry.type != EntryType::directory && !added_.insert(entry.path).second)
+    throw InvalidInput(fmt::format("there are two files for `/{}`", entry.path));
   writer_.add(tree_.add(std::move(entry)), content);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "archive/file_tree.h"
 #include "oci/layer_writer.h"
 #include "rootfs/generated.h"
@@ -29,6 +31,7 @@ class PlacedLayer {
   FileTree tree_;
   LayerWriter writer_;
   std::pair<std::string, std::string> entered_;
+  std::set<std::string> added_;
 };
 
 }  // namespace cudaimg

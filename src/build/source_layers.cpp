@@ -22,8 +22,11 @@ using Kind = SourceLocation::Kind;
 
 /// The lock holds no login, but the spec may.
 SourceLocation location_of(const SourcePin& pin, const BuildContext& context) {
-  for (const Located<std::string>& line : context.wheels.requirements().packages) {
-    const auto requirement = SourceRequirement::parse(line.value);
+  Strings lines = context.spec.pip.overrides;
+  for (const Located<std::string>& line : context.wheels.requirements().packages)
+    lines.push_back(line.value);
+  for (const std::string& line : lines) {
+    const auto requirement = SourceRequirement::parse(line);
     if (requirement && requirement->location.str() == pin.source) return requirement->location;
   }
   return SourceLocation::parse(pin.source);
@@ -41,11 +44,12 @@ FileSet files_of(const SourcePin& pin, const SourceLocation& location,
     return FileSet::directory(path, context.ignored().with(path, left), workspace);
   }
   if (location.kind == Kind::git) {
-    return {
-        Digest::of(pin.commit),
-        [url = location.address, commit = pin.commit, &workspace](const EntrySink& sink) {
-          FileSet::directory(check_out(url, commit, workspace).directory, {}, workspace).each(sink);
-        }};
+    return {Digest::of_list({pin.commit, pin.tag}),
+            [url = location.address, commit = pin.commit, tag = pin.tag,
+             &workspace](const EntrySink& sink) {
+              FileSet::directory(check_out(url, commit, tag, workspace).directory, {}, workspace)
+                  .each(sink);
+            }};
   }
   return FileSet::archive(
       *pin.blob,
@@ -58,12 +62,9 @@ FileSet files_of(const SourcePin& pin, const SourceLocation& location,
 Workshop workshop_for(const SourcePin& pin, const BuildContext& context, LayerGraph& graph) {
   WheelPins wheels = pin.build_wheels;
   wheels.insert(context.lock.wheels.begin(), context.lock.wheels.end());
-  const CudaCatalogue& catalogue = CudaCatalogue::get();
   const auto relevant = [&](const std::string& name) {
     return pin.build_wheels.contains(name) ||
-           (pin.compiled && std::ranges::count(catalogue.frameworks, name) +
-                                    std::ranges::count(catalogue.abi_packages, name) >
-                                0);
+           (pin.compiled && CudaCatalogue::get().binds_extensions(name));
   };
   return {context, wheels, pin.compiled, relevant, graph};
 }
@@ -79,11 +80,8 @@ nlohmann::json call_backend(const std::string& action, const SourcePin& pin,
                          .env = {{"CUDAIMG_COMPILERS", pin.compiled ? "1" : ""}}};
   command.arguments.insert(command.arguments.end(), pin.build_requirements.begin(),
                            pin.build_requirements.end());
-  // A directory comes without its history, and a repository's tags can change.
-  if (location.kind == Kind::directory || (location.kind == Kind::git && action == "build")) {
-    command.env["SETUPTOOLS_SCM_PRETEND_VERSION"] =
-        pin.metadata.version.empty() ? "0+local" : pin.metadata.version;
-  }
+  // A directory comes without its history.
+  if (location.kind == Kind::directory) command.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = "0+local";
   workshop.run(stage, command);
   return nlohmann::json::parse(read_file(stage.root().locate(home + "/answer")));
 }
@@ -99,8 +97,9 @@ PackageMetadata metadata_in(const nlohmann::json& answer) {
 Blob build_wheel(const SourcePin& pin, const Workshop& workshop, Stage& stage, const Cache& cache) {
   const nlohmann::json answer = call_backend("build", pin, workshop, stage);
   const PackageMetadata built = metadata_in(answer);
-  if (SourceLocation::parse(pin.source).kind == Kind::directory &&
-      (built.version != pin.metadata.version || built.dependencies != pin.metadata.dependencies)) {
+  const bool editable = SourceLocation::parse(pin.source).kind == Kind::directory;
+  if (built.dependencies != pin.metadata.dependencies ||
+      (editable && built.version != pin.metadata.version)) {
     throw InvalidInput(
         fmt::format("the version or dependencies of `{}` are no longer those in the lock",
                     pin.source),

@@ -1,8 +1,11 @@
 #include "build/workshop.h"
 
+#include <ar.h>
+#include <elf.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <set>
 
 #include "archive/root_writer.h"
@@ -34,27 +37,43 @@ LayerGraph::Node add_tool_packages(const BuildContext& context, LayerGraph& grap
   return graph.add("compilers", inputs, make, LayerGraph::Role::tool);
 }
 
-/// Every file starts with the fixed time of access, which a read moves.
-bool was_read(const fs::path& file) {
-  struct stat status {};
-  return lstat(file.c_str(), &status) != 0 || status.st_atime != kFileTime;
-}
-
-/// The files of `source` that have been read or moved; all of them where the file system does not
-/// tell.
-Strings files_read(const FileSet& source, const Root& root) {
-  const std::string probe = "tmp/.cudaimg-probe";
-  RootWriter(root).add_file(probe, "?");
-  read_file(root.locate(probe));
-  const bool told = was_read(root.locate(probe));
-  const fs::path directory = root.locate(kSource);
-  Strings paths;
-  for (const auto& [entry, digest] : source.members) {
-    if (entry.type == EntryType::file && (!told || was_read(directory / entry.path)))
-      paths.push_back(entry.path);
+/// Tells which files of a source have been used since it was made. A read moves a file's time of
+/// access, and whatever sets that back moves its time of change.
+class UseWatch {
+ public:
+  UseWatch(const FileSet& source, const Root& root) : root_(root) {
+    for (const auto& [entry, digest] : source.members) {
+      if (entry.type == EntryType::file)
+        before_[entry.path] = times_of(root.locate(kSource) / entry.path);
+    }
   }
-  return paths;
-}
+
+  /// All of them where the file system does not tell.
+  Strings used() const {
+    const std::string probe = "tmp/.cudaimg-probe";
+    RootWriter(root_).add_file(probe, "?");
+    const Times unread = times_of(root_.locate(probe));
+    read_file(root_.locate(probe));
+    const bool told = times_of(root_.locate(probe)) != unread;
+    const fs::path directory = root_.locate(kSource);
+    Strings paths;
+    for (const auto& [path, times] : before_) {
+      if (!told || times_of(directory / path) != times) paths.push_back(path);
+    }
+    return paths;
+  }
+
+ private:
+  using Times = std::array<long, 3>;
+  static Times times_of(const fs::path& file) {
+    struct stat status {};
+    lstat(file.c_str(), &status);
+    return {status.st_atime, status.st_ctime, status.st_ctim.tv_nsec};
+  }
+
+  const Root& root_;
+  std::map<std::string, Times> before_;
+};
 
 /// The results of one recipe on sources with the same names, by the content of the files that were
 /// read.
@@ -97,6 +116,11 @@ class EarlierResults {
 };
 
 }  // namespace
+
+void mark_as_outdated(const fs::path& file) {
+  if (fs::is_regular_file(file))
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+}
 
 Workshop::Workshop(const BuildContext& context, WheelPins wheels, bool compilers,
                    const std::function<bool(const std::string&)>& relevant, LayerGraph& graph)
@@ -143,8 +167,22 @@ void Workshop::add(const LayerGraph::Node& node) {
 std::unique_ptr<Stage> Workshop::open(const FileSet& source) const {
   auto stage = std::make_unique<Stage>(underlay_.layers(), context_.workspace);
   RootWriter writer(stage->root());
-  source.under(kSource).each(
-      [&](const Entry& entry, const Content& content) { writer.add(entry, content); });
+  std::set<std::string> paths;
+  for (const FileSet::Member& member : source.members)
+    paths.insert(clean_path(kSource + "/" + member.entry.path));
+  source.under(kSource).each([&](const Entry& entry, const Content& content) {
+    std::string start;
+    writer.add(entry, [&](const Sink& sink) {
+      content([&](Bytes bytes) {
+        if (start.empty()) start = bytes.substr(0, 8);
+        sink(bytes);
+      });
+    });
+    const bool from_cython = (entry.path.ends_with(".c") || entry.path.ends_with(".cpp")) &&
+                             paths.contains(fs::path(entry.path).replace_extension(".pyx"));
+    if (from_cython || start.starts_with(ELFMAG) || start == ARMAG)
+      mark_as_outdated(stage->root().locate(entry.path));
+  });
   if (stub_)
     run(*stage, {.title = "making a libcuda to link to",
                  .arguments = {"/bin/sh", "-c", std::string(embedded("stage/stub.sh"))}});
@@ -172,8 +210,9 @@ LayerGraph::Node Workshop::add_work(const std::string& name, Strings recipe, con
     if (const auto found = earlier.find()) return *found;
     const std::unique_ptr<Stage> stage = workshop.open(source);
     progress("Compiling", name);
+    const UseWatch watch(source, stage->root());
     Blob result = work(*stage);
-    if (!source.members.empty()) earlier.add(files_read(source, stage->root()), result);
+    if (!source.members.empty()) earlier.add(watch.used(), result);
     return result;
   });
 }

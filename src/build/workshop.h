@@ -6,6 +6,10 @@
 
 namespace cudaimg {
 
+/// A stage's files all have one time, so make would take what a build on the host has left for up
+/// to date.
+void mark_as_outdated(const fs::path& file);
+
 /// The plan of a throwaway stage: the image's system and some wheels, with compilers and without a
 /// GPU.
 class Workshop {
@@ -17,7 +21,7 @@ class Workshop {
   /// Adds a layer of the image.
   void add(const LayerGraph::Node& node);
 
-  /// A stage with `source` in /src.
+  /// A stage with `source` in /src. What a compiler has made is marked as outdated.
   std::unique_ptr<Stage> open(const FileSet& source) const;
   /// Runs a command in /src, with the variables that point build tools at CUDA and the GPUs.
   void run(Stage& stage, Stage::Command command) const;

@@ -110,6 +110,10 @@ const std::vector<Architecture>& CudaCatalogue::architectures_of(const Version& 
   return (newest == releases.rend() ? releases.rbegin() : newest)->second;
 }
 
+bool CudaCatalogue::binds_extensions(const std::string& package) const {
+  return std::ranges::count(frameworks, package) + std::ranges::count(abi_packages, package) > 0;
+}
+
 int CudaCatalogue::newest_gcc(const Version& cuda) const {
   return in_force(gcc, cuda).field(0);
 }

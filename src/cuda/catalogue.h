@@ -57,6 +57,8 @@ struct CudaCatalogue {
   const Major& major_of(const Version& cuda) const;
   const std::vector<Architecture>& architectures_of(const Version& cuda) const;
 
+  /// Whether an extension that is built beside this package may work with that version alone.
+  bool binds_extensions(const std::string& package) const;
   int newest_gcc(const Version& cuda) const;
   Version newest_cudnn(const Version& cuda) const;
   Version oldest_driver(const Version& cuda) const;

@@ -1,6 +1,7 @@
 #include "files/file_set.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -59,17 +60,32 @@ Content checked_content(const fs::path& path, const std::string& digest) {
   };
 }
 
-void read_archive(const fs::path& path, const EntrySink& sink) {
-  if (const File file = File::open(path); file.size() > 4 && file.read_at(0, 4) == "PK\3\4") {
-    const ZipReader zip(path);
-    for (const ZipEntry& member : zip.entries()) {
+void read_zip(const fs::path& path, const EntrySink& sink) {
+  const ZipReader zip(path);
+  for (const ZipEntry& member : zip.directories()) {
+    if (!clean_path(member.name).empty())
+      sink({.path = clean_path(member.name), .type = EntryType::directory, .mode = 0755}, {});
+  }
+  for (const ZipEntry& member : zip.entries()) {
+    const uint32_t mode = member.unix_mode & 0777U;
+    if (S_ISLNK(member.unix_mode)) {
       sink({.path = clean_path(member.name),
-            .mode = mode_for(member.executable),
+            .type = EntryType::symlink,
+            .mode = 0777,
+            .target = zip.read(member)},
+           {});
+    } else {
+      sink({.path = clean_path(member.name),
+            .mode = mode == 0 ? 0644 : mode,
             .size = member.checksum.size},
            [&](const Sink& content) { zip.stream(member, content); });
     }
-    return;
   }
+}
+
+void read_archive(const fs::path& path, const EntrySink& sink) {
+  if (const File file = File::open(path); file.size() > 4 && file.read_at(0, 4) == "PK\3\4")
+    return read_zip(path, sink);
   ArchiveReader tar(path, ArchiveReader::Format::tar);
   while (auto entry = tar.next()) {
     if (entry->path.empty() || entry->type == EntryType::device) continue;

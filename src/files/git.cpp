@@ -58,16 +58,18 @@ class Git {
   Environment variables_ = {{"GIT_TERMINAL_PROMPT", "0"}};
 };
 
-Digest key_of(const std::string& commit) {
-  return Digest::of_list({"git", commit});
+Digest key_of(const std::string& commit, const std::string& tag) {
+  return Digest::of_list({"git", commit, tag});
 }
 
 }  // namespace
 
-GitCheckout check_out(const std::string& url, const std::string& revision, Workspace& workspace) {
+GitCheckout check_out(const std::string& url, const std::string& revision,
+                      const std::optional<std::string>& tag, Workspace& workspace) {
   const Cache& cache = workspace.cache();
-  if (const fs::path known = cache.tree_path(key_of(revision)); fs::exists(known))
-    return {revision, known / "work"};
+  if (const fs::path known = cache.tree_path(key_of(revision, tag.value_or("")));
+      tag && fs::exists(known))
+    return {revision, *tag, known / "work"};
   const std::string address = without_login(url);
   return with_context(fmt::format("cannot check out {}", address), [&] {
     if (workspace.http().offline() && !url.starts_with("file:"))
@@ -79,12 +81,18 @@ GitCheckout check_out(const std::string& url, const std::string& revision, Works
     git.run({"clone", "--quiet", "--no-checkout", "--filter=blob:none",
              "--template=", "--origin=origin", "--", address, "."});
     const std::string commit = git.find_commit(revision.empty() ? "HEAD" : revision);
-    const fs::path kept = cache.tree(key_of(commit), [&](const fs::path& directory) {
+    const std::string described = git.run({"describe", "--tags", "--abbrev=0", "--always", commit});
+    const std::string nearest = tag.value_or(described == commit ? "" : described);
+    const fs::path kept = cache.tree(key_of(commit, nearest), [&](const fs::path& directory) {
+      Strings others = split(git.run({"tag", "--list"}), "\n");
+      std::erase(others, nearest);
+      others.insert(others.begin(), {"tag", "--delete", "--"});
+      git.run(others);
       git.run({"checkout", "--quiet", "--detach", commit});
       git.run({"submodule", "update", "--quiet", "--init", "--recursive"});
       fs::rename(scratch / "work", directory / "work");
     });
-    return GitCheckout{commit, kept / "work"};
+    return GitCheckout{commit, nearest, kept / "work"};
   });
 }
 

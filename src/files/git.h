@@ -6,12 +6,15 @@ namespace cudaimg {
 
 struct GitCheckout {
   std::string commit;
+  std::string
+      tag;  ///< The nearest, or empty. The checkout has no other, so later tags change nothing.
   fs::path directory;  ///< In the cache, with the submodules and the history. Do not write to it.
 };
 
 /// Checks out a branch, tag or commit (the default branch if `revision` is empty) with the host's
-/// git, and so with the user's logins. A commit that the cache has needs neither git nor the
-/// network.
-GitCheckout check_out(const std::string& url, const std::string& revision, Workspace& workspace);
+/// git, and so with the user's logins. Given a commit and its `tag`, a checkout in the cache needs
+/// neither git nor the network.
+GitCheckout check_out(const std::string& url, const std::string& revision,
+                      const std::optional<std::string>& tag, Workspace& workspace);
 
 }  // namespace cudaimg

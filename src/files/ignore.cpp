@@ -49,6 +49,11 @@ void IgnoreRules::add(const fs::path& base, std::string_view pattern, bool any_d
   if (negated) pattern = trim(pattern.substr(1));
   Strings parts = split(fs::path(pattern).lexically_normal().native(), "/");
   if (parts.empty() || parts[0] == ".") return;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].size() < 3 || !parts[i].starts_with("**")) continue;
+    parts[i].erase(0, 1);
+    parts.insert(parts.begin() + static_cast<long>(i), "**");
+  }
   if (any_depth && parts.size() == 1 && !pattern.starts_with('/') && !pattern.starts_with("./"))
     parts.insert(parts.begin(), "**");
   rules_.push_back({base, parts, negated});

@@ -6,6 +6,7 @@
 #include "cuda/catalogue.h"
 #include "lock/choose_sources.h"
 #include "lock/choose_wheels.h"
+#include "python/names.h"
 
 namespace cudaimg {
 namespace {
@@ -24,9 +25,10 @@ FilePins files_of(const WheelPins& wheels, const SourcePins& sources) {
 
 class PackageChooser {
  public:
-  PackageChooser(const CondaChoice& conda, const Lock& previous, const Inspector& inspector,
-                 WheelSource& source, Lock& lock)
-      : cuda_(lock.base_cuda ? CudaRequest() : conda.cuda),
+  PackageChooser(const Spec& spec, const CondaChoice& conda, const Lock& previous,
+                 const Inspector& inspector, WheelSource& source, Lock& lock)
+      : spec_(spec),
+        cuda_(lock.base_cuda ? CudaRequest() : conda.cuda),
         provided_(conda.distributions),
         previous_(previous),
         inspector_(inspector),
@@ -35,10 +37,11 @@ class PackageChooser {
 
   void run(const std::vector<Located<std::string>>& lines, SourceChooser& sources) {
     for (int round = 0; round < kMostRounds; ++round) {
-      const WheelSource::Pins pins = resolve(sources.prepare(lines));
+      const WheelSource::Pins pins = resolve_or_begin(lines, sources);
       lock_.wheels = pins.wheels;
       source_.check_hashes(pins.sdists);
-      const auto chosen = sources.settle(pins, [&](SourcePin& pin) { inspect(pin); });
+      const auto chosen =
+          sources.settle(pins, [&](SourcePin& pin) { return inspect_if_needed(pin); });
       if (!chosen) continue;
       lock_.sources = *chosen;
       source_.check_hashes(files_of(lock_.wheels, lock_.sources));
@@ -50,6 +53,26 @@ class PackageChooser {
   }
 
  private:
+  /// Where the lines cannot be met without a source that is not known yet, the frameworks alone
+  /// must do to inspect it.
+  WheelSource::Pins resolve_or_begin(std::vector<Located<std::string>> lines,
+                                     SourceChooser& sources) {
+    try {
+      return resolve(sources.prepare(lines));
+    } catch (const InvalidInput&) {
+      if (!sources.has_strangers()) throw;
+      const std::exception_ptr failure = std::current_exception();
+      std::erase_if(lines, [](const Located<std::string>& line) {
+        const std::string name = required_package(line.value);
+        return !SourceRequirement::parse(line.value) && name != "pip" &&
+               !CudaCatalogue::get().binds_extensions(name);
+      });
+      WheelSource::Pins pins = resolve(sources.prepare(lines));
+      if (!sources.would_learn(pins)) std::rethrow_exception(failure);
+      return pins;
+    }
+  }
+
   WheelSource::Pins resolve(const Strings& lines) {
     const auto choose = [&] {
       WheelSource::Pins pins =
@@ -93,6 +116,22 @@ class PackageChooser {
         [&] { return source_.pin(source_.resolve(query), known).wheels; });
   }
 
+  /// A setup.py may ask for other things under another Python, CUDA or framework.
+  bool inspect_if_needed(SourcePin& pin) const {
+    Strings facts = {lock_.wheel_target().python.first(2).str(),
+                     cuda_.version ? cuda_.version->value.str() : ""};
+    for (const auto& [name, value] : spec_.build.env) facts.insert(facts.end(), {name, value});
+    for (const std::string& name : CudaCatalogue::get().frameworks) {
+      if (lock_.wheels.contains(name)) facts.push_back(name + lock_.wheels.at(name).version);
+    }
+    const std::string digest = Digest::of_list(facts).hex().substr(0, 12);
+    if (std::exchange(pin.inspected_with, digest) == digest) return false;
+    pin.compiled = pin.compiled || !spec_.build.packages.empty();
+    with_context(fmt::format("cannot read the metadata of `{}`", pin.source),
+                 [&] { inspect(pin); });
+    return true;
+  }
+
   void inspect(SourcePin& pin) const {
     progress("Inspecting", pin.metadata.name.empty()
                                ? pin.source
@@ -113,6 +152,7 @@ class PackageChooser {
     throw Error("it keeps asking for more build requirements");
   }
 
+  const Spec& spec_;
   CudaRequest cuda_;
   const WheelVersions& provided_;
   const Lock& previous_;
@@ -123,15 +163,26 @@ class PackageChooser {
 
 }  // namespace
 
-void choose_packages(const fs::path& project, const CondaChoice& conda, const Lock& previous,
+void choose_packages(const Spec& spec, const CondaChoice& conda, const Lock& previous,
                      const Inspector& inspector, WheelSource& source, Lock& lock,
                      Workspace& workspace) {
   std::vector<Located<std::string>> lines = source.requirements().packages;
   for (const auto& [name, version] : conda.distributions)
     source.uv().constraints.push_back(fmt::format("{}=={}", name, version));
   if (lock.python) lines.push_back({"pip", {}});
-  SourceChooser sources(previous.sources, project, source, workspace);
-  PackageChooser(conda, previous, inspector, source, lock).run(lines, sources);
+  SourceChooser sources(previous.sources, spec.directory, source, workspace);
+  try {
+    PackageChooser(spec, conda, previous, inspector, source, lock).run(lines, sources);
+  } catch (const InvalidInput& error) {
+    for (const auto& [name, version] : conda.distributions) {
+      if (describe(error).text.find(fmt::format("{}=={}", name, version)) == std::string::npos)
+        continue;
+      std::throw_with_nested(
+          InvalidInput(fmt::format("`conda` brings `{}` {}, which `pip` cannot use", name, version),
+                       "give its version under `conda`"));
+    }
+    throw;
+  }
 }
 
 }  // namespace cudaimg

@@ -19,7 +19,7 @@ using Inspector = std::function<Inspection(const Lock&, const SourcePin&)>;
 
 /// Resolves the source's requirements with CUDA into the wheels and sources of `lock`, which has
 /// the system already.
-void choose_packages(const fs::path& project, const CondaChoice& conda, const Lock& previous,
+void choose_packages(const Spec& spec, const CondaChoice& conda, const Lock& previous,
                      const Inspector& inspector, WheelSource& source, Lock& lock,
                      Workspace& workspace);
 

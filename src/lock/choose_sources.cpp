@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "files/git.h"
 #include "net/url.h"
 
@@ -14,14 +16,18 @@ std::optional<Blob> local_identity(const SourceLocation& location, const fs::pat
     return fs::is_regular_file(path) ? std::optional(cache.identify(path)) : std::nullopt;
   if (!fs::is_directory(path / location.subdirectory)) return std::nullopt;
   std::string hashes;
-  for (const fs::path& file :
-       std::set<fs::path>(fs::directory_iterator(path / location.subdirectory), {})) {
-    const std::string name = file.filename();
-    if (match(name, R"(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|VERSION|version\.txt)")
-            .empty() ||
-        !fs::is_regular_file(file))
-      continue;
-    hashes += name + hash_file(file).digest.str();
+  for (const std::string directory : {"", "requirements/"}) {
+    std::error_code absent;
+    for (const fs::path& file : std::set<fs::path>(
+             fs::directory_iterator(path / location.subdirectory / directory, absent), {})) {
+      const std::string name = directory + file.filename().string();
+      if (match(name,
+                R"(pyproject\.toml|setup\.(py|cfg)|requirements.*\.(txt|in)|VERSION|version\.txt)")
+              .empty() ||
+          !fs::is_regular_file(file))
+        continue;
+      hashes += name + hash_file(file).digest.str();
+    }
   }
   return Blob::of(hashes);
 }
@@ -32,7 +38,7 @@ SourceChooser::SourceChooser(const SourcePins& previous, fs::path project, Wheel
       wheels_(wheels),
       workspace_(workspace),
       placeholders_(workspace.cache().scratch()),
-      excluded_(wheels.uv().excluded),
+
       overrides_(wheels.uv().overrides) {
   for (const auto& [name, pin] : previous) {
     const SourceLocation location = SourceLocation::parse(pin.source);
@@ -65,9 +71,6 @@ std::string SourceChooser::rewrite(const std::string& line) {
   if (known != known_.end())
     return fmt::format("{}{} @ {} {}", known->second.metadata.name, requirement->extras,
                        file_url(placeholder), requirement->marker);
-  // Meanwhile no index may supply a package of that name.
-  if (!requirement->name.empty() && requirement->marker.empty())
-    wheels_.uv().excluded.insert(requirement->name);
   return fmt::format("{} @ {} {}", stand_in, file_url(placeholder), requirement->marker);
 }
 
@@ -75,13 +78,16 @@ Strings SourceChooser::prepare(const std::vector<Located<std::string>>& lines) {
   Uv& uv = wheels_.uv();
   uv.metadata.clear();
   uv.overrides.clear();
-  uv.excluded = excluded_;
+
   told_.clear();
   for (const std::string& source : found_by_uv_) tell(source, known_.at(source).metadata);
   Strings rewritten;
   for (const std::string& line : overrides_) {
-    const std::string text = rewrite(line);
-    (text.starts_with("source-") && text != line ? rewritten : uv.overrides).push_back(text);
+    // Until its name is known, a source can override nothing, and must be asked for to be
+    // inspected.
+    const auto source = SourceRequirement::parse(line);
+    (source && !known_.contains(source->location.str()) ? rewritten : uv.overrides)
+        .push_back(rewrite(line));
   }
   for (const Located<std::string>& line : lines) {
     try {
@@ -93,12 +99,25 @@ Strings SourceChooser::prepare(const std::vector<Located<std::string>>& lines) {
   return rewritten;
 }
 
+bool SourceChooser::has_strangers() const {
+  return std::ranges::any_of(told_,
+                             [&](const std::string& source) { return !known_.contains(source); });
+}
+
+bool SourceChooser::would_learn(const WheelSource::Pins& pins) const {
+  return std::ranges::any_of(
+      pins.direct, [&](const auto& item) { return by_placeholder_.contains(item.first); });
+}
+
 SourcePin SourceChooser::pin_of(const SourceLocation& location) const {
   SourcePin pin{.metadata = {},
                 .source = location.str(),
                 .compiled = location.kind != SourceLocation::Kind::archive};
   if (location.kind == SourceLocation::Kind::git) {
-    pin.commit = check_out(location.address, location.revision, workspace_).commit;
+    const GitCheckout checkout =
+        check_out(location.address, location.revision, std::nullopt, workspace_);
+    pin.commit = checkout.commit;
+    pin.tag = checkout.tag;
     return pin;
   }
   pin.blob = location.is_remote() ? workspace_.download(location.address, std::nullopt, 0)
@@ -122,7 +141,7 @@ std::optional<SourcePins> SourceChooser::settle(const WheelSource::Pins& pins,
     if (!known_.contains(source) || !told_.contains(source)) settled = false;
     if (!known_.contains(source)) {
       SourcePin pin = make_pin();
-      with_context(fmt::format("cannot read the metadata of `{}`", source), [&] { inspect(pin); });
+      inspect(pin);
       known_.emplace(source, pin);
     }
     chosen.emplace(name, known_.at(source));
@@ -134,6 +153,8 @@ std::optional<SourcePins> SourceChooser::settle(const WheelSource::Pins& pins,
     if (ours == by_placeholder_.end()) found_by_uv_.insert(location.str());
     choose(name, location.str(), [&] { return pin_of(location); });
   }
+  // An index may have offered a package that one of those turns out to hold.
+  if (!settled) return std::nullopt;
   for (const auto& item : pins.sdists) {
     const FilePin& file = item.second;
     if (known_.contains(file.source) && known_.at(file.source).blob != file.blob)
@@ -143,6 +164,10 @@ std::optional<SourcePins> SourceChooser::settle(const WheelSource::Pins& pins,
       return SourcePin{
           .metadata = {item.first, file.version}, .source = file.source, .blob = file.blob};
     });
+  }
+  if (!settled) return std::nullopt;
+  for (const auto& [name, pin] : chosen) {
+    if (inspect(known_.at(pin.source))) settled = false;
   }
   return settled ? std::optional(chosen) : std::nullopt;
 }

@@ -24,8 +24,14 @@ class SourceChooser {
   /// Tells uv what is known, and returns `lines` with each source as a name that uv takes on trust.
   Strings prepare(const std::vector<Located<std::string>>& lines);
 
-  /// Fills in a pin's metadata and build requirements.
-  using Inspect = std::function<void(SourcePin&)>;
+  /// Whether a source among those lines is yet to be inspected. Another line may be about the
+  /// package in it.
+  bool has_strangers() const;
+  /// Whether such a source is among `pins`.
+  bool would_learn(const WheelSource::Pins& pins) const;
+
+  /// Fills in a pin's metadata and build requirements, and returns false if they were up to date.
+  using Inspect = std::function<bool(SourcePin&)>;
   /// Inspects the new sources among `pins`. Returns them all, or nothing if the resolution must be
   /// repeated.
   std::optional<SourcePins> settle(const WheelSource::Pins& pins, const Inspect& inspect);
@@ -39,7 +45,7 @@ class SourceChooser {
   WheelSource& wheels_;
   Workspace& workspace_;
   TempPath placeholders_;
-  std::set<std::string> excluded_;
+
   Strings overrides_;
   std::map<std::string, SourcePin> known_;  ///< By source.
   /// Those that uv is told of, by source.

@@ -65,10 +65,14 @@ std::string format_sources(const SourcePins& sources) {
   for (const auto& [name, pin] : sources) {
     const std::string table = "sources." + in_quotes(name);
     text += fmt::format(
-        "\n[{}]\nversion = {}\nsource = {}\n{}compiled = {}\nhas_kernels = {}\n{}{}{}{}", table,
-        in_quotes(pin.metadata.version), in_quotes(pin.source),
-        pin.blob ? blob_fields(*pin.blob) : "commit = " + in_quotes(pin.commit) + "\n",
-        pin.compiled, pin.has_kernels, format_list("dependencies", pin.metadata.dependencies),
+        "\n[{}]\nversion = {}\nsource = {}\n{}inspected_with = {}\ncompiled = {}\nhas_kernels = "
+        "{}\n{}{}{}{}",
+        table, in_quotes(pin.metadata.version), in_quotes(pin.source),
+        pin.blob
+            ? blob_fields(*pin.blob)
+            : fmt::format("commit = {}\ntag = {}\n", in_quotes(pin.commit), in_quotes(pin.tag)),
+        in_quotes(pin.inspected_with), pin.compiled, pin.has_kernels,
+        format_list("dependencies", pin.metadata.dependencies),
         format_list("extras", pin.metadata.extras),
         format_list("build_requirements", pin.build_requirements),
         format_files(table + ".wheels", pin.build_wheels));
@@ -151,6 +155,8 @@ SourcePins read_sources(const toml::table& lock) {
                                list_at(node, "dependencies"), list_at(node, "extras")},
                   .source = field<std::string>(node, "source"),
                   .commit = node.at_path("commit").value_or(""),
+                  .tag = node.at_path("tag").value_or(""),
+                  .inspected_with = field<std::string>(node, "inspected_with"),
                   .compiled = field<bool>(node, "compiled"),
                   .has_kernels = field<bool>(node, "has_kernels"),
                   .build_requirements = list_at(node, "build_requirements"),
@@ -252,11 +258,6 @@ std::string pin_count(const Lock& lock) {
 }
 
 }  // namespace
-
-std::string download_name(const std::string& url) {
-  const std::string_view query = cut(url, '?').second;
-  return without_secrets(url) + (query.empty() ? "" : "?" + Digest::of(query).hex().substr(0, 12));
-}
 
 std::string format_lock(const Lock& lock) {
   std::string text = fmt::format(

@@ -34,7 +34,7 @@ struct Lock {
   SourcePins sources;
   /// From conda-forge, for a CUDA whose wheels lack it. It is in the image only with `cuda.nvcc`.
   FilePins nvcc;
-  /// The URLs of `files:`, by download_name.
+  /// The URLs of `files:`, with_secrets_hashed.
   std::map<std::string, Blob> downloads;
   StageTools stage;
   /// What compiles the final layer, and stays out of the image.
@@ -55,9 +55,6 @@ struct Lock {
   /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
   WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }
 };
-
-/// Tells URLs apart without giving away their logins and queries.
-std::string download_name(const std::string& url);
 
 std::string format_lock(const Lock& lock);
 

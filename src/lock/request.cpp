@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cuda/compatibility.h"
+#include "net/url.h"
 #include "python/project_file.h"
 #include "transport/transport.h"
 
@@ -39,7 +40,7 @@ StoredImage read_base(const Spec& spec, const std::optional<Digest>& pinned, Wor
 Request request_of(const Spec& spec, Workspace& workspace) {
   Request request;
   const auto add = [&](const char* key, const Strings& values) {
-    for (const std::string& value : values) request[key].push_back(without_credentials(value));
+    for (const std::string& value : values) request[key].push_back(with_secrets_hashed(value));
   };
   const auto sorted = [](const Strings& values) {
     const std::set<std::string> unique(values.begin(), values.end());
@@ -60,8 +61,7 @@ Request request_of(const Spec& spec, Workspace& workspace) {
   if (spec.compiles()) add("stage", {"compilers"});
   add("stage", names(spec.build.packages));
   for (const FileCopy::Download& download : spec.downloads()) {
-    add("files",
-        {download_name(download.url) + (download.sha256 ? " " + download.sha256->str() : "")});
+    add("files", {download.url + (download.sha256 ? " " + download.sha256->str() : "")});
   }
 
   // The order of options matters, and that of requirements does not.

@@ -11,6 +11,7 @@
 #include "lock/choose_system.h"
 #include "lock/choose_tools.h"
 #include "lock/request.h"
+#include "net/url.h"
 #include "python/project_file.h"
 
 namespace cudaimg {
@@ -64,7 +65,7 @@ class Resolver {
 
   void resolve_downloads() {
     for (const auto& [url, sha256] : spec_.downloads()) {
-      const std::string name = download_name(url);
+      const std::string name = with_secrets_hashed(url);
       const auto old = previous_.downloads.find(name);
       const bool same = old != previous_.downloads.end() &&
                         sha256.value_or(old->second.digest) == old->second.digest;
@@ -122,7 +123,7 @@ class Resolver {
   void resolve_wheels(WheelSource& source, const Inspector& inspector) {
     const CudaRequest from_wheels = lock_.base_cuda ? CudaRequest() : spec_.cuda;
     if (lock_.python || !wheel_requirements(from_wheels, {}).empty())
-      choose_packages(spec_.directory, conda_, previous_, inspector, source, lock_, workspace_);
+      choose_packages(spec_, conda_, previous_, inspector, source, lock_, workspace_);
     resolve_old_cuda();
     if (from_wheels.version && !lock_.cuda()) {
       throw LocatedError(from_wheels.version->where, "the index's cuda-toolkit brings no runtime");

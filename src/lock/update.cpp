@@ -6,6 +6,7 @@
 #include "lock/choose_sources.h"
 #include "lock/request.h"
 #include "lock/resolve.h"
+#include "net/url.h"
 #include "python/names.h"
 
 namespace cudaimg {
@@ -44,7 +45,7 @@ void release_pin(const std::string& name, const Lock& original, Lock& lock) {
     release(original.sources.at(source).build_wheels, pin.build_wheels, normal);
   if (release(original.nvcc, lock.nvcc, name)) lock.nvcc.clear();
   release(original.conda, lock.conda, name);
-  release(original.downloads, lock.downloads, download_name(name));
+  release(original.downloads, lock.downloads, with_secrets_hashed(name));
   if (!found) {
     throw InvalidInput(fmt::format("the lock has no package `{}`", name),
                        did_you_mean(name, known));

@@ -46,10 +46,10 @@ void ChangeCapture::scan(const std::string& directory, Tree& tree) const {
                       .mode = status.st_mode & 07777U,
                       .size = *type == EntryType::file ? static_cast<uint64_t>(status.st_size) : 0,
                       .target = *type == EntryType::symlink ? fs::read_symlink(child) : "",
-                      .owner = owner_of_(status)};
+                      .owner = owner_of_(child.path(), status)};
     tree.emplace(
         entry.path,
-        State{entry, status.st_ino, status.st_nlink, {status.st_mtime, status.st_mtim.tv_nsec}});
+        State{entry, status.st_ino, status.st_nlink, {status.st_ctime, status.st_ctim.tv_nsec}});
     if (*type != EntryType::directory) continue;
     if ((entry.mode & S_IRWXU) != S_IRWXU)
       fs::permissions(child, fs::perms::owner_all, fs::perm_options::add);

@@ -10,7 +10,7 @@ namespace cudaimg {
 class ChangeCapture {
  public:
   /// Gives a file's owner in the image.
-  using OwnerOf = std::function<Owner(const struct stat&)>;
+  using OwnerOf = std::function<Owner(const fs::path&, const struct stat&)>;
 
   /// May wrap an entry's content, or throw.
   using Filter = std::function<Content(const Entry&, Content)>;
@@ -22,7 +22,7 @@ class ChangeCapture {
   void write_changes(LayerWriter& layer, const Filter& filter = {}) const;
 
  private:
-  /// A write shows in the time, and a replacement in the inode.
+  /// A write shows in the time of change, which no program can set, and a replacement in the inode.
   struct State {
     Entry entry;
     ino_t inode;

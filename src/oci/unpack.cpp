@@ -64,7 +64,7 @@ UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const L
 
 UnpackedLayers UnpackedLayers::cached(const Cache& cache, std::span<const Layer> layers,
                                       Form form) {
-  Strings key = {fmt::format("unpacked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
+  Strings key = {fmt::format("marked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
   for (const Layer& layer : layers) key.push_back(layer.blob.digest.str());
   return UnpackedLayers(cache.tree(Digest::of_list(key), [&](const fs::path& directory) {
     const UnpackedLayers unpacked = into(directory, layers, form.keep_owners);

@@ -43,6 +43,10 @@ std::string normalize_package_name(std::string_view name) {
   return join(split(lowercase(name), "-_."), "-");
 }
 
+std::string required_package(std::string_view line) {
+  return normalize_package_name(line.substr(0, line.find_first_of(" [=<>~!;@")));
+}
+
 std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const WheelTarget& target) {
   if (!file_name.ends_with(".whl")) return std::nullopt;
   const Strings parts = split(file_name.substr(0, file_name.size() - 4), "-");

@@ -10,6 +10,9 @@ namespace cudaimg {
 /// Lowercase, with each run of `-`, `_` and `.` as one `-`.
 std::string normalize_package_name(std::string_view name);
 
+/// The normalized name that a requirement line starts with.
+std::string required_package(std::string_view line);
+
 /// How well a wheel suits the target, from its file name: greater is better, in the order that
 /// installers use. Nothing if it cannot be installed there.
 std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const WheelTarget& target);

@@ -38,6 +38,10 @@ struct SourcePin {
   /// An archive's bytes, or for a directory a digest of the files that its metadata comes from.
   std::optional<Blob> blob = {};
   std::string commit = {};
+  /// The one tag that its checkout has, from which a package may make its version.
+  std::string tag = {};
+  /// A digest of what else its metadata may depend on.
+  std::string inspected_with = {};
   /// Whether its stage has compilers.
   bool compiled = false;
   /// Whether it has .cu files.

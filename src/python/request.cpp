@@ -21,6 +21,13 @@ class Reader {
   /// `directory` is that of the file that holds the line.
   void add(const Located<std::string>& raw, const fs::path& directory, bool constraint) {
     const std::string line = without_comment(raw.value);
+    for (const std::string option :
+         {"--config-settings", "--global-option", "--install-option", "--no-build-isolation"}) {
+      if (line.find(option) == std::string::npos) continue;
+      throw LocatedError(raw.where, fmt::format("`{}` is not supported", option),
+                         "a build sees the locked wheels without any option, and takes its "
+                         "variables from `build.env`");
+    }
     if (line.starts_with('-')) return add_option({line, raw.where}, directory, constraint);
     if (line.empty()) return;
     if (constraint) {
@@ -47,7 +54,13 @@ class Reader {
     std::string value = parts[3];
     const bool local = value.find("://") == std::string::npos;
     if (name == "--editable") {
-      add({value, line.where}, directory, constraint);  // An image has no tree to point back to.
+      // An image has no tree to point back to, so this is an ordinary requirement by its place.
+      const bool bare = value.find(':') == std::string::npos && !value.starts_with('.') &&
+                        !value.starts_with('/');
+      add({bare ? "./" + value : value, line.where}, directory, constraint);
+    } else if (name == "--no-binary" || name == "--only-binary") {
+      for (const std::string& package : split(value, ","))
+        result.options.push_back(join({name, package}, " "));
     } else if (local && (name == "--requirement" || name == "--constraint")) {
       add_file({directory / with_variables(value), line.where},
                constraint || name == "--constraint");
@@ -111,7 +124,7 @@ std::string with_variables(std::string line) {
   for (const std::string& piece : split(line, "$")) {
     const Strings variable =
         piece.starts_with('{') ? match(piece, R"((\{([A-Z0-9_]+)\}).*)") : Strings();
-    if (!variable.empty())
+    if (!variable.empty() && !environment(variable[2].c_str()).empty())
       line = replace_all(line, "$" + variable[1], environment(variable[2].c_str()));
   }
   return line;

@@ -36,7 +36,7 @@ struct Requirements {
 /// Paths are relative to `directory`. `from` is left out.
 Requirements read_requirements(const PipRequest& request, const fs::path& directory);
 
-/// Replaces `${NAME}` with the variable, as pip does.
+/// Replaces `${NAME}` with the variable if it is set, as pip does.
 std::string with_variables(std::string line);
 
 }  // namespace cudaimg

@@ -60,15 +60,15 @@ std::string SourceLocation::str() const {
 
 std::optional<SourceRequirement> SourceRequirement::parse(const std::string& line) {
   const std::string text = with_variables(line.substr(0, line.find(" --")));
-  if (text.find_first_of("/@") == std::string::npos && !text.starts_with('.') &&
-      match(text, kArchive).empty())
+  if (text.find_first_of("/@") == std::string::npos && !text.starts_with("file:") &&
+      !text.starts_with('.') && match(text, kArchive).empty())
     return std::nullopt;
   const Strings parts =
       match(text, R"((?:([\w.-]+) ?(\[[^\]]*\])? ?@ ?)?(.+?)(\[[^\]]*\])? ?(; ?[^/]*)?)");
   if (parts.empty() || !match(parts[3], R"([^#?]*\.whl([#?].*)?|[\w.-]+ ?[<>=!~;].*)").empty())
     return std::nullopt;
   return SourceRequirement{
-      normalize_package_name(parts[1].empty() ? fragment_field(parts[3], "egg") : parts[1]),
+      required_package(parts[1].empty() ? fragment_field(parts[3], "egg") : parts[1]),
       parts[2] + parts[4], SourceLocation::parse(parts[3]), parts[5]};
 }
 

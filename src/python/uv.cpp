@@ -55,6 +55,11 @@ std::string any_python() {
 /// Python ignores this variable when uv asks it about itself, and refuses to start a build.
 const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"}};
 
+Strings urls_with_variables(Strings urls) {
+  std::ranges::transform(urls, urls.begin(), with_variables);
+  return urls;
+}
+
 toml::array to_array(const Strings& texts) {
   toml::array array;
   for (const std::string& text : texts) array.push_back(text);
@@ -84,8 +89,7 @@ void write_settings(const fs::path& file, const fs::path& replaced,
 }  // namespace
 
 Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Workspace& workspace)
-    : excluded(request.exclude.begin(), request.exclude.end()),
-      overrides(request.overrides),
+    : overrides(request.overrides),
       request_(request),
       directory_(std::move(directory)),
       target_(std::move(target)),
@@ -93,7 +97,7 @@ Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Worksp
       requirements_(read_requirements(request, directory_)) {
   constraints = requirements_.constraints;
   for (const Strings& urls :
-       {request.indexes, find_links(), urls_in(requirements_.all_lines()),
+       {urls_with_variables(request.indexes), find_links(), urls_in(requirements_.all_lines()),
         uv_index_urls(directory_), pip_.extra_index_urls, Strings{pip_.index_url}}) {
     for (const std::string& url : urls) workspace_.http().add_login(url);
   }
@@ -101,8 +105,8 @@ Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Worksp
 
 Strings Uv::find_links() const {
   Strings links = request_.find_links;
-  for (const std::string& link : requirements_.option("--find-links"))
-    links.push_back(with_variables(link));
+  std::ranges::copy(requirements_.option("--find-links"), std::back_inserter(links));
+  links = urls_with_variables(links);
   links.insert(links.end(), pip_.find_links.begin(), pip_.find_links.end());
   return links;
 }
@@ -132,7 +136,7 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
   if (query.for_image) {
     limits.insert(limits.end(), constraints.begin(), constraints.end());
     add_file("overrides", overrides);
-    add_file("excludes", {excluded.begin(), excluded.end()});
+    add_file("excludes", request_.exclude);
     for (const std::string& name : wheels_only) words.push_back("--only-binary=" + name);
   }
   add_file("constraints", limits);
@@ -158,7 +162,7 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
 
 /// Indexes go in the environment, where other users cannot read their logins.
 Environment Uv::variables(const fs::path& scratch) const {
-  Strings indexes = request_.indexes;
+  Strings indexes = urls_with_variables(request_.indexes);
   for (const Strings& more : {split(environment("UV_INDEX"), " "), pip_.extra_index_urls})
     indexes.insert(indexes.end(), more.begin(), more.end());
   Environment found = kNoBuilds;

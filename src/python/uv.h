@@ -41,7 +41,7 @@ class Uv {
 
   bool refresh = false;                   ///< Check cached answers against the indexes.
   std::vector<PackageMetadata> metadata;  ///< Of source packages.
-  std::set<std::string> excluded;
+
   std::set<std::string> wheels_only;
   Strings overrides;
   Strings constraints;

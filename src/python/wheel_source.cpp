@@ -100,9 +100,10 @@ WheelSource::Pins WheelSource::pin(const Resolution& resolution, const WheelPins
 void WheelSource::check_hashes(const WheelPins& pins) const {
   const Strings lines = uv_.requirements().all_lines();
   for (const std::string& line : lines) {
-    if (line.find(" --hash") == std::string::npos) continue;
-    const auto pin =
-        pins.find(normalize_package_name(line.substr(0, line.find_first_of(" [=<>~!;@"))));
+    if (line.find(" --hash") == std::string::npos ||
+        std::ranges::count(uv_.overrides, required_package(line), required_package) > 0)
+      continue;
+    const auto pin = pins.find(required_package(line));
     // Of several lines for one package, under different markers, one names the locked version.
     if (pin == pins.end() || std::ranges::any_of(lines, [&](auto& other) {
           return other.find(pin->second.blob.digest.str()) != std::string::npos;

@@ -84,8 +84,9 @@ SandboxChild::SandboxChild(const Sandbox& sandbox, bool user_namespace, int sock
   }
   binds.insert(binds.end(), sandbox.binds.begin(), sandbox.binds.end());
   for (const Bind& bind : binds) {
-    mounts_.push_back({fs::absolute(bind.source), bind.target, parents_of(bind.target),
-                       fs::is_directory(bind.source), bind.writable, -1});
+    mounts_.push_back({bind.source.empty() ? fs::path() : fs::absolute(bind.source), bind.target,
+                       parents_of(bind.target), fs::is_directory(bind.source), bind.writable, -1,
+                       bind.content});
   }
 }
 
@@ -169,16 +170,27 @@ void SandboxChild::mount_binds() const {
     } else {
       close(open(target, O_CREAT | O_RDONLY | O_CLOEXEC, 0644));
     }
+    constexpr const char* kMade = "/dev/.made";
+    const int fd =
+        bind.source.empty() ? open(kMade, O_CREAT | O_WRONLY | O_CLOEXEC, 0400) : bind.source_fd;
+    require(!bind.source.empty() || write(fd, bind.content.data(), bind.content.size()) >= 0,
+            "write ", target);
     std::array<char, 32> source{};
-    fmt::format_to_n(source.data(), source.size() - 1, "/proc/self/fd/{}", bind.source_fd);
+    fmt::format_to_n(source.data(), source.size() - 1, "/proc/self/fd/{}", fd);
     require(mount(source.data(), target, nullptr, MS_BIND | MS_REC, nullptr) == 0, "mount ",
             target);
-    if (!bind.writable) make_read_only(target);
+    if (bind.source.empty()) {
+      close(fd);
+      unlink(kMade);
+    } else if (!bind.writable) {
+      make_read_only(target);
+    }
   }
 }
 
 void SandboxChild::enter_root() {
   for (Mount& bind : mounts_) {
+    if (bind.source.empty()) continue;
     bind.source_fd = open(bind.source.c_str(), O_PATH | O_CLOEXEC);
     require(bind.source_fd >= 0, "open ", bind.source.c_str());
   }

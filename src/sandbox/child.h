@@ -34,6 +34,7 @@ class SandboxChild {
     bool directory;
     bool writable;
     int source_fd;
+    std::string content;
   };
 
   void require(bool ok, const char* action, const char* subject = "",

@@ -18,6 +18,8 @@ struct Bind {
   fs::path source;
   std::string target;
   bool writable = false;
+  /// Without a `source`, the file is made in memory, with this in it.
+  std::string content = {};
 };
 
 /// A process with its own root, /proc, /dev and process ids. It ends when cudaimg does.

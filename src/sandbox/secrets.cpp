@@ -17,7 +17,7 @@ std::string find_value(const std::string& name, const Strings& options) {
     if (given != name) continue;
     // It may be a pipe, as from a password manager.
     std::ifstream stream{std::string(file)};
-    if (!stream)
+    if (!stream || fs::is_directory(file))
       throw InvalidInput(fmt::format("cannot read the file of the secret `{}`", name),
                          "write --secret NAME=FILE");
     return {std::istreambuf_iterator<char>(stream), {}};
@@ -31,6 +31,19 @@ std::string find_value(const std::string& name, const Strings& options) {
                      fmt::format("set ${}, or pass --secret {}=FILE", upper, name));
 }
 
+/// The whole value, and those of its pieces that are long enough to be secrets by themselves.
+Strings parts_of(const std::string& value, std::string_view separators) {
+  constexpr size_t kShortest = 8;
+  Strings parts = split(value, separators);
+  for (std::string& part : parts) part = std::string(trim(part));
+  // Every key has the same armour.
+  std::erase_if(parts, [](const std::string& part) {
+    return part.size() < kShortest || part.starts_with("-----");
+  });
+  if (!trim(value).empty()) parts.emplace(parts.begin(), trim(value));
+  return parts;
+}
+
 }  // namespace
 
 Secrets::Secrets(const Strings& names, const Strings& options) {
@@ -39,19 +52,18 @@ Secrets::Secrets(const Strings& names, const Strings& options) {
 
 std::string Secrets::masked(std::string text) const {
   for (const auto& [name, value] : values_) {
-    for (const std::string& line : split(value, "\r\n")) {
-      if (!trim(line).empty()) text = replace_all(std::move(text), trim(line), "***");
-    }
+    for (const std::string& part : parts_of(value, " \t\r\n=\"'"))
+      text = replace_all(std::move(text), part, "***");
   }
   return text;
 }
 
 void Secrets::check(Bytes bytes, const std::string& path) const {
   for (const auto& [name, value] : values_) {
-    const Bytes secret = trim(value);
-    if (secret.empty() ||
-        memmem(bytes.data(), bytes.size(), secret.data(), secret.size()) == nullptr)
-      continue;
+    const auto found = [&](const std::string& part) {
+      return memmem(bytes.data(), bytes.size(), part.data(), part.size()) != nullptr;
+    };
+    if (std::ranges::none_of(parts_of(value, "\r\n"), found)) continue;
     throw Error(fmt::format("the secret `{}` would reach the image in /{}", name, masked(path)),
                 "delete that file in the step that writes it");
   }

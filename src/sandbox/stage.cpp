@@ -81,7 +81,9 @@ void Stage::assign_owners(const std::map<std::string, Entry>& entries) {
 }
 
 ChangeCapture Stage::watch() const {
-  return {root_.directory(), [this](const struct stat& file) { return owners_.owner_of(file); }};
+  return {root_.directory(), [this](const fs::path& path, const struct stat& status) {
+            return owners_.owner_of(path, status);
+          }};
 }
 
 void Stage::run(const Command& command) {
@@ -98,11 +100,8 @@ void Stage::run(const Command& command) {
                   .owners = &owners_,
                   .network = command.network,
                   .overlay = overlay_ ? &*overlay_ : nullptr};
-  const TempPath files = cache_.scratch();
-  const auto provide = [&](const std::string& target, Bytes content) {
-    const fs::path file = files / std::to_string(sandbox.binds.size());
-    File::create(file, 0400).write(content);
-    sandbox.binds.push_back({file, target});
+  const auto provide = [&](const std::string& target, const std::string& content) {
+    sandbox.binds.push_back({.source = {}, .target = target, .content = content});
   };
   for (const auto& [name, value] : command.secrets.values()) {
     provide("/run/secrets/" + name, value);

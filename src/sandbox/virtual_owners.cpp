@@ -14,6 +14,7 @@
 #include <array>
 #include <climits>
 
+#include "archive/owner_mark.h"
 #include "base/handle.h"
 
 namespace cudaimg {
@@ -23,13 +24,13 @@ constexpr int kNone = -1;
 
 /// Which argument of a system call holds what.
 struct Signature {
-  enum class Kind { chown, stat, statx };
+  enum class Kind { chown, stat, statx, setxattr };
   int number;
   Kind kind;
   int fd;
   int path;
   int flags;
-  int payload;  ///< The uid, which the gid follows; or the buffer.
+  int payload;  ///< The uid, which the gid follows; or the buffer; or the attribute's name.
   int implied_flags;
 };
 
@@ -44,12 +45,19 @@ constexpr std::array kWatched = {
     Signature{SYS_fstat, Kind::stat, 0, kNone, kNone, 1, AT_EMPTY_PATH},
     Signature{SYS_newfstatat, Kind::stat, 0, 1, 3, 2, 0},
     Signature{SYS_statx, Kind::statx, 0, 1, 2, 4, 0},
+    Signature{SYS_setxattr, Kind::setxattr, kNone, 0, kNone, 1, 0},
+    Signature{SYS_lsetxattr, Kind::setxattr, kNone, 0, kNone, 1, 0},
+    Signature{SYS_fsetxattr, Kind::setxattr, 0, kNone, kNone, 1, 0},
 };
 
 /// Flushing a scratch tree to disk is wasted time, and there are no other ids to change to.
 constexpr std::array kIgnored = {SYS_fsync,           SYS_fdatasync, SYS_sync,      SYS_syncfs,
                                  SYS_sync_file_range, SYS_setuid,    SYS_setgid,    SYS_setreuid,
                                  SYS_setregid,        SYS_setresuid, SYS_setresgid, SYS_setgroups};
+
+fs::path path_of(const File& file) {
+  return fmt::format("/proc/self/fd/{}", file.fd());
+}
 
 File adopt(long fd) {
   return fd < 0 ? File() : File(static_cast<int>(fd), {});
@@ -66,6 +74,8 @@ class VirtualOwners::Call {
 
   Kind kind() const { return signature_.kind; }
   uint64_t payload(int offset = 0) const { return argument(signature_.payload + offset); }
+
+  bool sets_mark() const { return read_string(payload()) == kOwnerMark; }
 
   /// Opens the file that the call names. On failure the result has no descriptor, and errno is set.
   File open_subject() const {
@@ -159,6 +169,9 @@ void VirtualOwners::answer(const File& listener) {
   seccomp_notif_resp response{.id = request.id, .val = 0, .error = 0, .flags = 0};
   if (call.kind() == Kind::chown) {
     response.error = -change_owner(call);
+  } else if (call.kind() == Kind::setxattr) {
+    // A program that copies a file's attributes must not copy its owner by that.
+    if (!call.sets_mark()) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (!report_status(call)) {
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   }
@@ -168,13 +181,23 @@ void VirtualOwners::answer(const File& listener) {
 void VirtualOwners::assign(const fs::path& path, Owner owner) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0) return;
-  records_[{status.st_dev, status.st_ino}] = {
-      owner, File(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), path)};
+  any_given_away_ = true;
+  if (owner_of(path, status) != owner)
+    set_owner(File(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), path), status, owner);
 }
 
-Owner VirtualOwners::owner_of(const struct stat& status) const {
-  const auto found = records_.find({status.st_dev, status.st_ino});
-  return found == records_.end() ? Owner{} : found->second.owner;
+Owner VirtualOwners::owner_of(const fs::path& path, const struct stat& status) const {
+  if (!any_given_away_) return {};
+  if (const auto found = records_.find({status.st_dev, status.st_ino}); found != records_.end())
+    return found->second.owner;
+  return S_ISLNK(status.st_mode) ? Owner{} : marked_owner(path).value_or(Owner{});
+}
+
+void VirtualOwners::set_owner(File file, const struct stat& status, Owner owner) {
+  any_given_away_ = true;
+  records_.erase({status.st_dev, status.st_ino});
+  if (S_ISLNK(status.st_mode) || !mark_owner(path_of(file), owner))
+    records_[{status.st_dev, status.st_ino}] = {owner, std::move(file)};
 }
 
 /// Returns the call's errno.
@@ -182,21 +205,21 @@ int VirtualOwners::change_owner(const Call& call) {
   File file = call.open_subject();
   struct stat status {};
   if (file.fd() < 0 || fstat(file.fd(), &status) != 0) return errno;
-  Owner owner = owner_of(status);
+  const Owner before = owner_of(path_of(file), status);
+  Owner owner = before;
   if (const auto uid = static_cast<uint32_t>(call.payload(0)); uid != UINT32_MAX) owner.uid = uid;
   if (const auto gid = static_cast<uint32_t>(call.payload(1)); gid != UINT32_MAX) owner.gid = gid;
-  records_.erase({status.st_dev, status.st_ino});
-  if (owner != Owner{}) records_[{status.st_dev, status.st_ino}] = {owner, std::move(file)};
+  if (owner != before) set_owner(std::move(file), status, owner);
   return 0;
 }
 
 /// Returns false where the kernel's own answer is right.
 bool VirtualOwners::report_status(const Call& call) const {
-  if (records_.empty()) return false;
+  if (!any_given_away_) return false;
   const File file = call.open_subject();
   struct stat status {};
   if (file.fd() < 0 || fstat(file.fd(), &status) != 0) return false;
-  const Owner owner = owner_of(status);
+  const Owner owner = owner_of(path_of(file), status);
   if (owner == Owner{}) return false;
   if (call.kind() == Kind::stat) {
     status.st_uid = owner.uid;

@@ -28,7 +28,7 @@ class VirtualOwners {
   void assign(const fs::path& path, Owner owner);
 
   /// Root, unless the sandbox gave the file away.
-  Owner owner_of(const struct stat& status) const;
+  Owner owner_of(const fs::path& path, const struct stat& status) const;
 
  private:
   class Call;
@@ -37,10 +37,13 @@ class VirtualOwners {
     File file;  ///< Held open, so that no later file gets its inode number.
   };
 
+  void set_owner(File file, const struct stat& status, Owner owner);
   int change_owner(const Call& call);
   bool report_status(const Call& call) const;
 
+  /// The owners of the files that cannot be marked.
   std::map<std::pair<dev_t, ino_t>, Record> records_;
+  bool any_given_away_ = false;
 };
 
 }  // namespace cudaimg

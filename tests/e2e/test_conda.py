@@ -13,7 +13,7 @@ def describe(directory, python_base):
     return lambda text: Project(directory, f"base: {python_base.reference}\n{text}\n")
 
 
-@pytest.mark.parametrize("python", ["3.6", "3.13"])
+@pytest.mark.parametrize("python", ["3.6", "3.8", "3.13"])
 def test_a_python_that_the_base_lacks_comes_from_conda(describe, python):
     project = describe(f"python: {python}\npip: [markupsafe, docopt]")
     write_files(
@@ -24,7 +24,7 @@ print(*sys.version_info[:2], sep=".")
 print(sys.prefix, sysconfig.get_config_var("LIBDIR"), ssl.get_default_verify_paths().cafile)"""
         },
     )
-    project.build()
+    assert project.build()["findings"] == []
     script = "python /host/probe.py; python -v -c 'import json' 2>&1 | grep -c stale; pip check"
     output = project.shell(f"set +e; {script}", "-v", f"{project.directory}:/host").splitlines()
     assert output[:2] == [python, "/opt/venv /opt/conda/lib /opt/conda/ssl/cert.pem"]
@@ -41,7 +41,8 @@ def test_a_package_that_conda_and_pip_both_need_has_one_provider(describe):
     path, version = project.shell(script).split()
     assert path.startswith("/opt/conda/lib/python3.11/") and version == before["conda"]["tqdm"]
 
-    assert "markupsafe" in describe("conda: [markupsafe]\npip: [markupsafe<1]").build_error(2)
+    conflict = describe("conda: [markupsafe]\npip: [markupsafe<1]").build_error(2)
+    assert "`conda` brings `markupsafe`" in conflict
     assert "does not exist" in describe("conda: [no-such-package-here]").build_error(2)
 
 

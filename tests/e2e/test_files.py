@@ -29,7 +29,7 @@ def test_a_copy_follows_dockerignore_and_leaves_out_the_builds_own_files(project
     kept = ["main.py", "data/keep.bin", "deep/notes.md", "é, x.txt"]
     dropped = ["notes.md", "data/big.bin", "deep/a.ckpt", ".git/config", "deep/.git", "a/b/c.pyc"]
     write_files(project.directory, dict.fromkeys(kept + dropped, "x"))
-    ignore = "# comment\r\n*.md\r\n/data/\r\n!data/keep.bin\r\n**/*.pyc\r\nuv-cache\r\n"
+    ignore = "# comment\r\n*.md\r\n/data/\r\n!data/keep.bin\r\n**.pyc\r\nuv-cache\r\n"
     write_files(project.directory, {".dockerignore": ignore})
     project.describe("files: [{from: ., to: /app, exclude: ['*.ckpt']}]")
     project.use_empty_cache()
@@ -74,6 +74,10 @@ def test_a_url_is_locked_by_its_hash_and_can_be_unpacked(project, server):
             tar.addfile(header, io.BytesIO(b"tar"))
     with zipfile.ZipFile(server.root / "b.zip", "w") as archive:
         archive.writestr("inner/file", "zip")
+        archive.mkdir("empty")
+        link = zipfile.ZipInfo("inner/link")
+        link.external_attr = 0o120777 << 16
+        archive.writestr(link, "file")
     (server.root / "c.txt").write_text("plain")
     project.describe(
         f"""files:
@@ -82,7 +86,7 @@ def test_a_url_is_locked_by_its_hash_and_can_be_unpacked(project, server):
   - {{url: "{server.url}/c.txt?token=hush", to: /data/}}"""
     )
     project.build()
-    assert project.shell("cd /data; cat top/* inner/file c.txt") == "tarzipplain"
+    assert project.shell("cd /data/empty/..; cat top/* inner/link c.txt") == "tarzipplain"
     assert attributes(project, "data/top/kept", "data/inner") == [("0o644", 0, 0), ("0o755", 5, 5)]
     lock = project.lock.read_text()
     assert hashlib.sha256(b"plain").hexdigest() in lock and "hush" not in lock
@@ -129,12 +133,41 @@ def test_steps_give_one_digest_for_any_user_with_or_without_an_overlay(project, 
         launcher = project.launcher
         # An overlay cannot hold another's changes.
         mount = """mkdir lower upper work merged
-            mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged; exec "$@" """
+            mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged
+            exec "$@" """
         project.launcher = ["unshare", "--mount", "sh", "-ec", mount, "sh", *launcher]
         project.use_empty_cache("merged/cache")
         assert project.build()["digest"] == digest
     project.become_ordinary_user()
     assert project.build("--locked")["digest"] == digest
+
+
+def test_no_change_and_no_owner_is_lost(project):
+    many = {f"many/{number}": "" for number in range(600)}
+    write_files(project.directory, {"a/env": "DEBUG=1", "b/env": "DEBUG=0", **many})
+    project.describe(
+        """files: [{from: a, to: /a}, {from: b, to: /b}, {from: many, to: /many, owner: 7}]
+run:
+  - cp -a /b/. /a/; chown -R 8 /many
+  - ln /many/0 /linked; mv /many/1 /moved; echo x >> /many/2; cp -a /many/3 /kept
+  - python3 -c "import shutil; shutil.copy2('/many/4', '/copied')" """
+    )
+    project.launcher = ["prlimit", "--nofile=400", *project.launcher]
+    project.build()
+    assert project.shell("cat /a/env") == "DEBUG=0"
+    owners = attributes(project, "linked", "moved", "many/2", "kept", "copied")
+    assert [owner[1:] for owner in owners] == [(8, 7)] * 4 + [(0, 0)]
+
+
+def test_a_build_takes_nothing_stale_for_current(project):
+    makefile = "out: main.o; cat in > out; wc -c < main.o >> out\nmain.o: in; : > main.o\n"
+    write_files(project.directory / "src", {"Makefile": makefile, "out": "", "main.o": "\x7fELF"})
+    steps = "[make, 'find . -exec touch -d @$SOURCE_DATE_EPOCH {} +']"
+    project.describe(f"build: {{source: src, run: {steps}, keep: {{out: /out}}}}")
+    for word in [os.urandom(4).hex(), os.urandom(4).hex()]:
+        write_files(project.directory, {"src/in": word})
+        project.build()
+        assert project.shell("cat /out") == f"{word}0\n"
 
 
 def test_a_step_sees_the_network_only_if_it_asks_and_nothing_else_of_the_host(project, server):
@@ -166,12 +199,16 @@ def test_a_secret_reaches_no_layer_key_or_log(project):
     project.env["TOKEN"] = "another value"
     assert project.build()["digest"] == digest
 
-    project.env["TOKEN"] = secret
-    for command in ["echo login $token > /root/.netrc", "touch /$token"]:
+    project.describe("files: [{from: ., to: /app, exclude: [uv-cache]}]")
+    project.build("--secret", "token=file")
+    assert project.shell("ls /app") == "app.yaml\n"
+
+    project.env["TOKEN"] = f"machine example.org\n{secret}"
+    for command in ["tail -1 /run/secrets/token > /root/.netrc", "touch $token"]:
         describe(command)
         error = project.build_error(1)
         assert "the secret `token` would reach the image" in error and secret not in error
-    describe("echo using $token; exit 7")
+    describe("echo using ${token##*org}; exit 7")
     error = project.build_error(1)
     assert "status 7" in error and "using ***" in error
     assert Path(re.search("the whole log is (.*)", error)[1]).read_text() == "using ***\n"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -124,6 +125,40 @@ def test_a_source_can_need_another_by_its_url(project, server):
     assert value_of(project, "inner") == "4"
 
 
+def test_a_source_is_inspected_again_when_its_surroundings_change(project, server):
+    code = "import os; requires = [os.environ['NEED']]"
+    make_sdist("tool", "1", code=code).save(server.root)
+    for need in ["dep", "other"]:
+        line = f"tool @ {server.url}/tool-1.tar.gz?token=hush"
+        project.describe(f"pip: ['{line}', {need}>0]\nbuild: {{env: {{NEED: {need}}}}}")
+        assert set(project.resolve()["wheels"]) == {need, "pip"}
+        assert "hush" not in project.lock.read_text()
+
+
+def test_other_lines_may_name_the_package_in_an_unnamed_source(project, index):
+    index.add(make_wheel("tool", "0.5"))
+    index.add(make_wheel("user", "1", requires=["tool>=1"]))
+    write_files(project.directory / "pk", source_files("tool"))
+    project.describe("pip: [-e pk, 'tool[more]>=1', user, '--only-binary dep,other']")
+    assert project.resolve()["sources"] == {"tool": "1"}
+
+
+def test_a_later_tag_changes_a_git_package_only_on_upgrade(project, git_server):
+    repository = GitRepository(git_server, "tagged")
+    code = "import os; value = version = os.popen('git describe --tags --abbrev=0').read().strip()"
+    repository.commit(source_files("tool", code=code, word=os.urandom(4).hex()), tag="1")
+    repository.commit({"more": ""})
+    project.describe(f"pip: [git+{repository.url}]")
+    assert project.resolve()["sources"] == {"tool": "1"}
+    repository.git("tag", "2")
+    repository.git("update-server-info")
+    for checkout in Path(project.env["CUDAIMG_CACHE_DIR"]).glob("v1/trees/*/work"):
+        shutil.rmtree(checkout.parent)
+    project.build("--locked")
+    assert value_of(project, "tool") == "1"
+    assert project.resolve("--upgrade")["sources"] == {"tool": "2"}
+
+
 def test_exclude_and_override(project, index):
     index.add(make_wheel("dep", "2"))
     index.add(make_wheel("tool", "1", requires=["dep>=2", "other"]))
@@ -157,6 +192,9 @@ explicit = true
     newest = "2" if file == "pyproject.toml" else "1"
     assert project.resolve()["wheels"] == {"dep": newest, "own": "5", "pip": "1.0"}
 
+    project.describe(f"pip: {{from: app/{file}, override: [dep==2]}}")
+    assert project.resolve()["wheels"]["dep"] == "2"
+
     path = project.directory / "app" / file
     path.write_text(path.read_text().replace('"dep"', '"other"'))
     assert "stale: `from` changed" in project.build_error(2, "--locked")
@@ -178,6 +216,7 @@ def test_a_requirements_files_options_mean_what_they_mean_to_pip(project, index,
     [
         ("./nowhere", 2, "there is no `nowhere`"),
         ("./empty", 1, "neither a pyproject.toml nor a setup.py"),
+        ("dep --config-settings a=b", 2, "`build.env`"),
         ("hg+https://localhost/x", 2, "cannot fetch"),
         ("wrong @ ./tool-1.tar.gz", 2, "holds the package `tool`, not `wrong`"),
         (f"./tool-1.tar.gz#sha256={'0' * 64}", 2, "has the hash"),

@@ -286,3 +286,18 @@ def test_builds_can_share_a_cache_and_an_output(project, index):
         reports = list(pool.map(lambda tag: project.build("-o", f"oci:app.oci:{tag}"), "abc"))
     assert len({report["digest"] for report in reports}) == 1
     assert len(project.image.index["manifests"]) == 3
+
+
+def test_an_error_finding_stops_the_build_unless_it_is_allowed(project, index, registry):
+    index.add(make_wheel("one", "1", {"clash": ""}))
+    index.add(make_wheel("two", "1", {"clash/file": "", "two.bin": random.randbytes(5_000_000)}))
+    project.describe("pip: [one, two]")
+    error = project.build_error(3, "-o", project.image.reference, "--push", f"{registry.host}/app")
+    assert "clash is a file in `one` and a directory in `two` [file-collision]" in error
+    assert not project.image.directory.exists() and registry.digest_of("app", "latest") is None
+
+    project.describe("pip: [one, two]\nverify: {allow: [file-colision]}")
+    assert "did you mean `file-collision`" in project.build_error(2)
+    project.describe("pip: [one, two]\nverify: {allow: [file-collision]}")
+    assert project.build()["findings"] == []
+    assert project.cudaimg("check", project.image.reference).stdout == "no findings\n"
