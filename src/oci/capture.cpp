@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "oci/stack.h"
+
 namespace cudaimg {
 namespace {
 
@@ -30,8 +32,8 @@ std::optional<EntryType> type_of(mode_t mode) {
 
 }  // namespace
 
-ChangeCapture::ChangeCapture(fs::path directory, OwnerOf owner_of)
-    : directory_(std::move(directory)), owner_of_(std::move(owner_of)) {
+ChangeCapture::ChangeCapture(fs::path directory, OwnerOf owner_of, const LayerStack* original)
+    : directory_(std::move(directory)), owner_of_(std::move(owner_of)), original_(original) {
   scan("", before_);
 }
 
@@ -64,9 +66,15 @@ bool ChangeCapture::changed(const State& now) const {
   const auto visible = [](const Entry& entry) {
     return std::tie(entry.type, entry.mode, entry.size, entry.target, entry.owner);
   };
-  return visible(old.entry) != visible(now.entry) ||
-         (now.entry.type == EntryType::file &&
-          (old.inode != now.inode || old.modified != now.modified));
+  if (visible(old.entry) != visible(now.entry)) return true;
+  if (now.entry.type != EntryType::file || (old.inode == now.inode && old.modified == now.modified))
+    return false;
+  // An overlay touches files that a plain directory would not, and the layer must not tell which it
+  // was.
+  const auto before = original_ == nullptr ? std::nullopt : original_->holder_of(now.entry.path);
+  const fs::path path = directory_ / now.entry.path;
+  return !before || (now.entry.mode & S_IRUSR) == 0 || hash_file(*before) != hash_file(path) ||
+         !capabilities_of(File::open(path)).empty();
 }
 
 void ChangeCapture::write(const State& state, std::map<ino_t, Entry>& linked,

@@ -6,6 +6,8 @@
 
 namespace cudaimg {
 
+class LayerStack;
+
 /// Turns what changes in a directory into a layer.
 class ChangeCapture {
  public:
@@ -15,8 +17,9 @@ class ChangeCapture {
   /// May wrap an entry's content, or throw.
   using Filter = std::function<Content(const Entry&, Content)>;
 
-  /// Notes the directory's present state.
-  ChangeCapture(fs::path directory, OwnerOf owner_of);
+  /// Notes the directory's present state. A file that was only touched is left out if `original`,
+  /// which may be null, has the same.
+  ChangeCapture(fs::path directory, OwnerOf owner_of, const LayerStack* original);
 
   /// Adds what is new or different, and whiteouts for what is gone, sorted by name.
   void write_changes(LayerWriter& layer, const Filter& filter = {}) const;
@@ -37,6 +40,7 @@ class ChangeCapture {
 
   fs::path directory_;
   OwnerOf owner_of_;
+  const LayerStack* original_;
   Tree before_;
 };
 

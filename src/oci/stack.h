@@ -13,6 +13,8 @@ class LayerStack {
 
   /// Lowest first. Empty if the cache's file system cannot express the layers' deletions.
   std::vector<fs::path> directories() const;
+  /// Where the topmost thing at `path` is on the host.
+  std::optional<fs::path> holder_of(std::string_view path) const;
   bool has(std::string_view path) const { return holder_of(path).has_value(); }
   /// The topmost file at `path`; empty if there is none.
   std::string read(std::string_view path) const;
@@ -20,8 +22,6 @@ class LayerStack {
   std::map<std::string, Entry> entries() const;
 
  private:
-  std::optional<fs::path> holder_of(std::string_view path) const;
-
   std::vector<std::optional<UnpackedLayers>> parts_;
 };
 

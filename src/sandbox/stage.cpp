@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "oci/stack.h"
-
 namespace cudaimg {
 namespace {
 
@@ -53,7 +51,7 @@ std::string excerpt(const std::string& log) {
 
 Stage::Stage(std::span<const Layer> layers, Workspace& workspace)
     : cache_(workspace.cache()), scratch_(cache_.scratch()) {
-  const LayerStack stack(layers, false, workspace);
+  const LayerStack& stack = stack_.emplace(layers, false, workspace);
   try {
     root_ = Root(overlay_.emplace(stack.directories(), scratch_.path()).view());
     assign_owners(stack.entries());
@@ -81,9 +79,11 @@ void Stage::assign_owners(const std::map<std::string, Entry>& entries) {
 }
 
 ChangeCapture Stage::watch() const {
-  return {root_.directory(), [this](const fs::path& path, const struct stat& status) {
+  return {root_.directory(),
+          [this](const fs::path& path, const struct stat& status) {
             return owners_.owner_of(path, status);
-          }};
+          },
+          stack_ ? &*stack_ : nullptr};
 }
 
 void Stage::run(const Command& command) {

@@ -6,6 +6,7 @@
 #include "archive/root.h"
 #include "oci/capture.h"
 #include "oci/image.h"
+#include "oci/stack.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/secrets.h"
 #include "sandbox/virtual_owners.h"
@@ -46,6 +47,7 @@ class Stage {
 
   const Cache& cache_;
   TempPath scratch_;
+  std::optional<LayerStack> stack_;
   std::optional<Overlay> overlay_;
   Root root_{{}};
   VirtualOwners owners_;
