@@ -3,40 +3,40 @@
 default_base: debian:12
 default_cuda: 12.8
 
-# The bases that may be chosen beside Debian's releases, and their Pythons.
-bases: {ubuntu:20.04: 3.8, ubuntu:22.04: 3.10, ubuntu:24.04: 3.12}
+# The oldest g++ of each Debian release, which decides whether an old nvcc works there.
+oldest_gcc: {debian:11: 9, debian:12: 11, debian:13: 12}
 
-# The CUDA that each release of torch brings from the default index.
-torch: {1.13: 11.7, 2.0: 11.7, 2.1: 12.1, 2.2: 12.1, 2.3: 12.1, 2.4: 12.1, 2.5: 12.4, 2.6: 12.4,
-        2.7: 12.6, 2.8: 12.8, 2.9: 12.8, 2.10: 12.8, 2.11: 13.0}
+# Images that only supply conda, whose /opt/conda would be in the way.
+conda_images: ['continuumio/.*conda.*', 'condaforge/(mini|mamba)forge.*', 'mambaorg/micromamba.*']
+
+# The CUDA that torch brings from the default index, from each of these releases on. Older ones
+# have a CUDA inside their wheel.
+torch: {1.13: 11.7, 2.1: 12.1, 2.5: 12.4, 2.7: 12.6, 2.8: 12.8, 2.11: 13.0, 2.15: 13.2}
 
 # The names that TORCH_CUDA_ARCH_LIST allows.
 architectures: {Maxwell: [50, 52], Pascal: [60, 61], Volta: [70], Turing: [75], Ampere: [80, 86],
                 Ada: [89], Hopper: [90], Blackwell: [100, 120]}
 
-# conda packages that pip knows by another name.
-conda_names:
-  cupy: cupy-cuda12x
-  matplotlib-base: matplotlib
-  msgpack-python: msgpack
-  opencv: opencv-python-headless
-  py-opencv: opencv-python-headless
-  pytables: tables
-  python-graphviz: graphviz
-  pytorch: torch
-  pytorch-gpu: torch
-  tensorflow-gpu: tensorflow[and-cuda]
+# Packages of other channels that pip knows by another name.
+pip_names: {pyg: torch-geometric, pytorch: torch, pytorch-gpu: torch}
 
 # The rest are lists of regular expressions, of which one must match the whole text.
 
 conda_packages:
-  cuda: ['cudatoolkit(-dev)?', 'cuda(-version|-toolkit|-nvcc|-runtime|-compiler)?', pytorch-cuda]
+  # Their version is CUDA's.
+  cuda: ['cudatoolkit(-dev)?', 'cuda(-version|-toolkit|-nvcc|-runtime|-compiler|-cudart)?', pytorch-cuda]
+  libraries: ['cudatoolkit(-dev)?', 'cuda(-(?!version|python|bindings|core|pathfinder).*)?',
+              'lib(cublas|cufft|cufile|curand|cusolver|cusparse|npp|nvfatbin|nvjitlink|nvjpeg)(-dev|-static)?']
   nvcc: [cudatoolkit-dev, 'cuda(-toolkit|-nvcc|-compiler)?']
-  # Debian has these under the same name.
-  os: [aria2, curl, ffmpeg, git, git-lfs, graphviz, hmmer, kalign, make, pandoc, sox, unzip, wget]
-  native: ['_.*', 'lib(?!rosa).*', '.*_linux-64', '.*-mutex', '(c|cxx|fortran)-compiler', 'cuda-(?!python).*',
-           blas, bzip2, ca-certificates, compilers, conda, cpuonly, gcc, gxx, 'mkl.*', nccl, ncurses, nodejs,
-           openssl, python_abi, readline, sqlite, tk, xz, zlib]
+  need_cuda: [cupy, nccl, pycuda, pytorch, '.*-gpu']
+  use_cudnn: [jax, jaxlib, onnxruntime, 'pytorch.*', 'tensorflow.*', 'torch.*']
+  # torch and what depends on it, which must come from the same place.
+  torch: [accelerate, kornia, lightning, pyg, 'pytorch(-gpu|-lightning)?', timm,
+          'torch(audio|data|metrics|text|vision)', xformers]
+  needless: [conda, cpuonly, mamba, python_abi, pytorch-mutex, torchtriton]
+  # What an exported environment lists only because other packages need it.
+  implied: ['_.*', 'lib(?!rosa).*', '.*_linux-64', blas, bzip2, ca-certificates, intel-openmp, 'mkl.*',
+            ncurses, openssl, readline, sqlite, tk, tzdata, xz, zlib]
 
 python_packages:
   need_cuda: [numba, onnxruntime-gpu, ctranslate2, faster-whisper, pycuda, nvcc4jupyter]
@@ -75,9 +75,11 @@ commands:
     - '(source|\.) \S*/activate'
     # Repairs to NVIDIA's apt source, which the base does not have.
     - '(apt-key|rm|wget|curl|dpkg) [^;]*(7fa2af80|3bf863cc|cuda-keyring|/cuda\.list|/nvidia-ml\.list)[^;]*'
-  conda:
-    - '[^;]*([cC]onda|forge)[^ ;]*\.sh\b[^;]*'
-    - '(\S*/)?(conda|mamba|micromamba) (activate|clean|config|init|update)\b[^;]*'
+  install_conda: ['[^;]*([cC]onda|forge)[^ ;]*\.sh\b[^;]*', '[^;]*micro\.mamba\.pm[^;]*']
+  set_up_conda:
+    - '(\S*/)?(conda|mamba|micromamba) (clean|config|init|shell|tos|update)\b[^;]*'
+    - '(echo .*)?((\S*/)?conda|mamba|micromamba|source) activate\b[^;&]*'
+    - '(echo|source|ln|\.) [^;&]*/profile\.d/(conda|mamba)\.sh\b[^;&]*'
   # These are tried on each line of a step.
   network:
     - '.*\b(curl|wget|add-apt-repository|apt-key|npm|npx|yarn|cargo|rustup|gdown)\b.*'

@@ -6,12 +6,30 @@
 #include <algorithm>
 
 #include "init/requirements.h"
+#include "init/shell.h"
 
 namespace cudaimg {
 namespace {
 
 bool has_wildcard(const std::string& path) {
   return path.find_first_of("*?[") != std::string::npos;
+}
+
+/// The files that a source, which may hold wildcards, names in the build context.
+std::vector<fs::path> find_sources(const fs::path& context, const std::string& source) {
+  std::vector<fs::path> found = {context};
+  std::error_code ignored;
+  for (const std::string& part : split(image_path("/", source), "/")) {
+    for (const fs::path& parent : std::exchange(found, {})) {
+      for (const fs::path& path : fs::directory_iterator(parent, ignored)) {
+        const bool fits =
+            path.filename() == part || fnmatch(part.c_str(), path.filename().c_str(), 0) == 0;
+        if (fits && fs::exists(path, ignored)) found.push_back(path);
+      }
+    }
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
 bool goes_into(const DockerCopy& copy, const DockerStage& stage) {
@@ -73,12 +91,11 @@ void take_python(const Draft& donor, Draft& draft) {
   for (const Located<std::string>& line : donor.requirements) add_once(draft.requirements, line);
   for (const std::string& index : donor.spec.pip.indexes)
     draft.add_index({index, donor.base.where});
-  for (const std::string& link : donor.spec.pip.find_links) {
-    Strings& links = draft.spec.pip.find_links;
-    if (std::ranges::count(links, link) == 0) links.push_back(link);
-  }
+  for (const std::string& link : donor.spec.pip.find_links)
+    add_once(draft.spec.pip.find_links, link);
   if (!draft.spec.pip.from) draft.spec.pip.from = donor.spec.pip.from;
   draft.uses_python |= draft.spec.pip.from.has_value();
+  for (const std::string& package : donor.spec.conda) add_once(draft.spec.conda, package);
   if (!draft.python) draft.python = donor.python;
 }
 
@@ -94,6 +111,7 @@ void take_tools(const Draft& donor, Draft& draft) {
     for (const auto& [name, value] : list) set_variable(build.env, name, value);
   }
   if (!draft.spec.cuda.version) draft.spec.cuda.version = donor.spec.cuda.version;
+  draft.stage_has_nvcc |= donor.stage_has_nvcc || donor.toolkit == Draft::Toolkit::devel;
   if (draft.spec.cuda.gpus.empty()) draft.spec.cuda.gpus = donor.spec.cuda.gpus;
   for (const auto& [text, where] : donor.notes) draft.note(where, text);
   draft.needless.insert(donor.needless.begin(), donor.needless.end());
@@ -167,20 +185,20 @@ std::string DockerCopy::flag(const std::string& name) const {
   return found == flags.end() ? "" : found->second;
 }
 
-std::vector<fs::path> find_sources(const fs::path& context, const std::string& source) {
-  std::vector<fs::path> found = {context};
-  std::error_code ignored;
-  for (const std::string& part : split(image_path("/", source), "/")) {
-    for (const fs::path& parent : std::exchange(found, {})) {
-      for (const fs::path& path : fs::directory_iterator(parent, ignored)) {
-        const bool fits =
-            path.filename() == part || fnmatch(part.c_str(), path.filename().c_str(), 0) == 0;
-        if (fits && fs::exists(path, ignored)) found.push_back(path);
-      }
-    }
+fs::path find_context(const fs::path& file, const std::vector<Instruction>& instructions) {
+  const fs::path own = file.parent_path();
+  std::vector<fs::path> choices = {own, own.parent_path(), fs::current_path()};
+  if (!match(lowercase(own.filename().native()), R"(docker(files?)?|\.dev(ops|container))")
+           .empty()) {
+    std::swap(choices[0], choices[1]);
   }
-  std::ranges::sort(found);
-  return found;
+  return std::ranges::max(choices, {}, [&](const fs::path& context) {
+    return std::ranges::count_if(instructions, [&](const Instruction& instruction) {
+      const Strings words = instruction.list().value_or(split(instruction.text, " \t"));
+      return (instruction.keyword == "copy" || instruction.keyword == "add") && !words.empty() &&
+             !find_sources(context, words[0]).empty();
+    });
+  });
 }
 
 std::vector<FileCopy> copy_from_context(const DockerCopy& copy, const fs::path& context,
@@ -207,11 +225,12 @@ void copy_from_stage(const DockerCopy& copy, const DockerStage& donor, DockerSta
   const bool builds = !donor.actions.empty() || !donor.draft.spec.build.run.empty();
   for (const std::string& source : copy.sources) {
     const auto local = donor.local_path(image_path("/", source));
-    if (!match(source, R"(.*(/\.?venv|/(site|dist)-packages|/\.local|conda\d?)/?)").empty()) {
+    if (!match(source, R"(.*(/\.?venv|/(site|dist)-packages|/\.local|conda\d?(/envs(/[^/]+)?)?)/?)")
+             .empty()) {
       stage.draft.uses_python = true;
       stage.draft.leave_out(
           copy.where, source,
-          "/opt/venv gets that stage's `pip` packages, but none that a step installs");
+          "the image gets that stage's `pip` and `conda` packages, but none that a step installs");
     } else if (local && (!builds || !fs::is_directory(*local))) {
       stage.draft.spec.files.push_back(place(copy, *local, stage));
     } else if (builds) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "init/dockerfile.h"
 #include "init/stage.h"
 
 namespace cudaimg {
@@ -16,8 +17,8 @@ struct DockerCopy {
   std::string flag(const std::string& name) const;
 };
 
-/// The files that a source, which may hold wildcards, names in the build context.
-std::vector<fs::path> find_sources(const fs::path& context, const std::string& source);
+/// The directory that `docker build` was most likely given: the one with most of the sources.
+fs::path find_context(const fs::path& file, const std::vector<Instruction>& instructions);
 
 /// The items of `files` for a copy from the build context.
 std::vector<FileCopy> copy_from_context(const DockerCopy& copy, const fs::path& context,

@@ -1,8 +1,11 @@
 #include "init/dockerfile.h"
 
+#include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+
+#include "init/shell.h"
 
 namespace cudaimg {
 namespace {
@@ -111,6 +114,29 @@ std::optional<Strings> Instruction::list() const {
 
 std::vector<Instruction> parse_dockerfile(const fs::path& file) {
   return Parser(file).parse();
+}
+
+std::string Instruction::script() const {
+  if (const auto words = list()) return shell_line(*words);
+  std::string whole = text;
+  if (documents.size() == 1 && !match(text, R"(((ba)?sh( -\w+)* )?<<\S+( (ba)?sh)?)").empty()) {
+    const std::string& body = documents[0].body;
+    const std::string_view first = cut(body, '\n').first;
+    if (!first.starts_with("#!") || !match(first, R"(.*\b(ba)?sh\b.*)").empty()) return body;
+    whole = fmt::format("{} <<'{}'", first.substr(2), documents[0].name);
+  }
+  for (const auto& document : documents) whole += "\n" + document.body + document.name;
+  return whole;
+}
+
+std::optional<Strings> Instruction::own_shell() const {
+  if (documents.empty()) return std::nullopt;
+  const std::string& body = documents[0].body;
+  const Strings found =
+      match(text.starts_with("<<") && body.starts_with("#!") ? cut(body, '\n').first : text,
+            R"((?:#!.*?|<<\S+ )?\b(bash(?: -\w+)*)(?: <<\S+)?)");
+  if (found.empty()) return std::nullopt;
+  return split(found[1] + " -c", " ");
 }
 
 }  // namespace cudaimg

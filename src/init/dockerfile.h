@@ -21,6 +21,10 @@ struct Instruction {
 
   /// The arguments, if they are written as a JSON list.
   std::optional<Strings> list() const;
+  /// What a RUN gives its shell, with any here-documents.
+  std::string script() const;
+  /// The shell that a here-document asks for.
+  std::optional<Strings> own_shell() const;
 };
 
 std::vector<Instruction> parse_dockerfile(const fs::path& file);

@@ -19,6 +19,13 @@ std::optional<Located<Version>> version_in(const std::string& text, const Locati
   return std::nullopt;
 }
 
+/// Ahead of /opt/venv, conda's directory would supply a Python that lacks the `pip` packages.
+std::string without_conda(const std::string& search_path) {
+  Strings directories = split(search_path, ":");
+  const Patterns is_conda{{R"(.*/\w*(conda|forge|mamba)\d?(/envs/[^/]+)?/(conda)?bin/?)"}};
+  return std::erase_if(directories, is_conda) > 0 ? join(directories, ":") : search_path;
+}
+
 }  // namespace
 
 void set_variable(Variables& variables, const std::string& name, const std::string& value) {
@@ -28,6 +35,10 @@ void set_variable(Variables& variables, const std::string& name, const std::stri
   } else {
     found->second = value;
   }
+}
+
+void add_once(Strings& items, const std::string& item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
 void Draft::note(const Location& where, const std::string& text) {
@@ -67,9 +78,8 @@ void Draft::want_cuda(const std::string& version, const Location& where) {
 }
 
 void Draft::want_cudnn(const std::string& version, const Location& where) {
-  const Version newest = CudaCatalogue::get().majors.back().cudnn;
   const auto found = version_in(version, where, *this);
-  spec.cuda.cudnn = {(found ? found->value : newest).first(1), where};
+  spec.cuda.cudnn = {found ? found->value.first(1) : Version(), where};
 }
 
 void Draft::want_gpus(const std::string& list, const Location& where) {
@@ -111,22 +121,32 @@ void Draft::add_package(const Located<std::string>& package) {
   }
 }
 
-void Draft::add_variable(const std::string& name, const std::string& value, const Location& where) {
+bool Draft::absorb_variable(const std::string& name, const std::string& value,
+                            const Location& where) {
   const auto& kinds = known().variables;
-  if (match(name, R"([^=\s<]+)").empty()) {
-    leave_out(where, name, "it is not a variable's name");
-  } else if (kinds.needless(name)) {
+  if (kinds.needless(name)) {
     needless.insert(where.line);
   } else if (kinds.gpus(name)) {
     want_gpus(value, where);
   } else if (kinds.indexes(name)) {
     for (const std::string& url : split(value, " ")) add_index({url, where});
   } else {
-    set_variable(spec.env, name, value);
-    if (value.find("/usr/local/cuda-") != std::string::npos)
-      note(where, fmt::format("check `{}`: CUDA is in /usr/local/cuda, with no version", name));
-    if (kinds.for_builds(name)) set_variable(spec.build.env, name, value);
+    return false;
   }
+  return true;
+}
+
+void Draft::add_variable(const std::string& name, const std::string& value, const Location& where) {
+  if (match(name, R"([^=\s<]+)").empty())
+    return leave_out(where, name, "it is not a variable's name");
+  if (absorb_variable(name, value, where)) return;
+  const std::string kept = name == "PATH" && !base_has_conda ? without_conda(value) : value;
+  if (kept != value) needless.insert(where.line);
+  if (name == "PATH" && kept == "${PATH}") return;
+  set_variable(spec.env, name, kept);
+  if (value.find("/usr/local/cuda-") != std::string::npos)
+    note(where, fmt::format("check `{}`: CUDA is in /usr/local/cuda, with no version", name));
+  if (known().variables.for_builds(name)) set_variable(spec.build.env, name, value);
 }
 
 void Draft::add_index(const Located<std::string>& url) {
@@ -135,7 +155,7 @@ void Draft::add_index(const Located<std::string>& url) {
     return;
   }
   const std::string index = without_logins(url);
-  if (std::ranges::count(spec.pip.indexes, index) == 0) spec.pip.indexes.push_back(index);
+  add_once(spec.pip.indexes, index);
   requirements.push_back({index, url.where});
 }
 

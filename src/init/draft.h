@@ -12,12 +12,14 @@ struct Draft {
   enum class Toolkit { minimal, runtime, devel };
 
   Spec spec;
-  Located<std::string> base;  ///< Empty if the project does not say.
-  bool base_is_fixed = false;
+  Located<std::string> base;                   ///< Empty if the project does not say.
+  bool base_is_fixed = false;                  ///< It is an image of unknown content.
+  bool base_has_conda = false;                 ///< Then conda's commands stay steps.
   std::optional<Located<std::string>> python;  ///< Specifiers, such as ">=3.9,<3.12".
   bool uses_python = false;
   Toolkit toolkit = Toolkit::minimal;
   Location toolkit_where;
+  bool stage_has_nvcc = false;  ///< Whether `build` comes from a stage that had it.
   /// Every requirement and index that `spec.pip` leads to, through files too.
   std::vector<Located<std::string>> requirements;
 
@@ -34,11 +36,14 @@ struct Draft {
   /// `version` may go on after its numbers, as in "3.11-slim".
   void want_python(const std::string& version, const Location& where);
   void want_cuda(const std::string& version, const Location& where);
+  /// Without a version, `settle` takes the usual one for the CUDA.
   void want_cudnn(const std::string& version, const Location& where);
   /// From a list such as "8.0;8.6+PTX" or "Volta Turing".
   void want_gpus(const std::string& list, const Location& where);
 
   void add_package(const Located<std::string>& package);
+  /// Takes in a variable that the spec says in another way, or needs not say. False for any other.
+  bool absorb_variable(const std::string& name, const std::string& value, const Location& where);
   /// Sets a variable of the image, unless the spec has a better place for it.
   void add_variable(const std::string& name, const std::string& value, const Location& where);
   void add_index(const Located<std::string>& url);
@@ -47,6 +52,8 @@ struct Draft {
 };
 
 void set_variable(Variables& variables, const std::string& name, const std::string& value);
+
+void add_once(Strings& items, const std::string& item);
 
 /// Appends `item` unless one with its value is there.
 template <typename T>

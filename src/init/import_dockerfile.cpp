@@ -2,61 +2,16 @@
 
 #include <algorithm>
 
+#include "init/base_image.h"
+#include "init/conda.h"
 #include "init/copies.h"
-#include "init/dockerfile.h"
 #include "init/importers.h"
 #include "init/knowledge.h"
+#include "init/script.h"
 #include "init/shell.h"
 
 namespace cudaimg {
 namespace {
-
-/// The directory that `docker build` was most likely given: the one with most of the sources.
-fs::path find_context(const fs::path& file, const std::vector<Instruction>& instructions) {
-  const fs::path own = file.parent_path();
-  std::vector<fs::path> choices = {own, own.parent_path(), fs::current_path()};
-  if (!match(lowercase(own.filename().native()), R"(docker(files?)?|\.dev(ops|container))")
-           .empty()) {
-    std::swap(choices[0], choices[1]);
-  }
-  return std::ranges::max(choices, {}, [&](const fs::path& context) {
-    return std::ranges::count_if(instructions, [&](const Instruction& instruction) {
-      const Strings words = instruction.list().value_or(split(instruction.text, " \t"));
-      return (instruction.keyword == "copy" || instruction.keyword == "add") && !words.empty() &&
-             !find_sources(context, words[0]).empty();
-    });
-  });
-}
-
-/// Takes in what an image's name tells of its content.
-void start_from(const std::string& image, const Location& where, DockerStage& stage) {
-  Draft& draft = stage.draft;
-  const std::string name = replace_all(
-      replace_all(std::string(cut(image, '@').first), "docker.io/", ""), "library/", "");
-  const Strings cuda = match(name, R"((?:.*/)?nvidia/cuda(?:gl)?(?::([\d.]*)(.*))?)");
-  draft.base = {name, where};
-  if (!cuda.empty()) {
-    draft.want_cuda(cuda[1], where);
-    stage.variables["CUDA_VERSION"] = cuda[1];
-    draft.toolkit_where = where;
-    draft.base.value.clear();
-    for (const std::string& part : split(cuda[2], "-")) {
-      if (part.starts_with("cudnn")) {
-        draft.want_cudnn(part.substr(5), where);
-      } else if (part == "runtime" || part == "devel") {
-        draft.toolkit = part == "devel" ? Draft::Toolkit::devel : Draft::Toolkit::runtime;
-      } else if (part != "base") {
-        draft.base.value = replace_all(part, "ubuntu", "ubuntu:");
-      }
-    }
-  } else if (name.starts_with("python:")) {
-    draft.want_python(name.substr(7), where);
-    draft.base.value.clear();
-  } else if (match(name, "(ubuntu|debian)(:.*)?|scratch").empty()) {
-    draft.base.value = image;
-    draft.base_is_fixed = true;
-  }
-}
 
 class Translator {
  public:
@@ -75,6 +30,7 @@ class Translator {
     if (stages_.empty())
       throw InvalidInput(fmt::format("`{}` has no FROM line", file.filename().string()));
     Draft& draft = stage().draft;
+    stage().hand_over_homes();
     draft.spec.run = stage().steps(stage().workdir, draft.spec.env);
     for (size_t i = 0; i + 1 < stages_.size(); ++i) note_unused(i);
     if (context_ != file.parent_path() &&
@@ -216,15 +172,13 @@ class Translator {
   /// An argument is also a variable of every later command.
   void pass_on(const std::string& name) {
     const std::string& value = stage().variables.at(name);
-    const auto& kinds = known().variables;
     const auto mentions = [&](const Instruction& other) {
       return refers_to(other.text, name) ||
              std::ranges::any_of(other.documents,
                                  [&](auto& document) { return refers_to(document.body, name); });
     };
-    if (kinds.needless(name) || kinds.gpus(name) || kinds.indexes(name)) {
-      draft().add_variable(name, value, where());
-    } else if (kinds.for_builds(name) || std::ranges::none_of(instructions_, mentions)) {
+    if (draft().absorb_variable(name, value, where())) return;
+    if (known().variables.for_builds(name) || std::ranges::none_of(instructions_, mentions)) {
       if (match(name, R"([A-Za-z_]\w*)").empty()) return leave_out("it is not a variable's name");
       set_variable(draft().spec.build.env, name, value);
       stage().exported.insert(name);
@@ -259,18 +213,24 @@ class Translator {
     draft().spec.workdir = stage().workdir;
   }
 
+  Strings runnable(const Strings& words) {
+    return draft().base_has_conda ? words : without_conda_run(words);
+  }
+
   void shell() {
-    const Strings words = current_->list().value_or(Strings());
+    const Strings words = runnable(current_->list().value_or(Strings()));
     if (words.empty() || !words[0].ends_with("sh")) return leave_out("steps run with `sh -c`");
     stage().shell = words == Strings{"/bin/sh", "-c"} ? Strings() : words;
   }
 
   void command() {
     Strings in_shell = stage().shell.empty() ? Strings{"/bin/sh", "-c"} : stage().shell;
-    in_shell.push_back(current_->text);
+    const Strings typed = split(current_->text, " ");
+    const Strings inner = runnable(typed);
+    in_shell.push_back(inner == typed ? current_->text : join(inner, " "));
     Spec& spec = draft().spec;
     const bool is_cmd = current_->keyword == "cmd";
-    (is_cmd ? spec.cmd : spec.entrypoint) = current_->list().value_or(in_shell);
+    (is_cmd ? spec.cmd : spec.entrypoint) = runnable(current_->list().value_or(in_shell));
     has_own_cmd_ |= is_cmd;
     if (!has_own_cmd_) spec.cmd.reset();
   }
@@ -305,32 +265,6 @@ class Translator {
     add_copy(copy);
   }
 
-  std::string script() const {
-    if (const auto list = current_->list()) return shell_line(*list);
-    const auto& documents = current_->documents;
-    std::string text = current_->text;
-    if (documents.size() == 1 && !match(text, R"(((ba)?sh( -\w+)* )?<<\S+( (ba)?sh)?)").empty()) {
-      const std::string& body = documents[0].body;
-      const std::string_view first = cut(body, '\n').first;
-      if (!first.starts_with("#!") || !match(first, R"(.*\b(ba)?sh\b.*)").empty()) return body;
-      text = fmt::format("{} <<'{}'", first.substr(2), documents[0].name);
-    }
-    for (const auto& document : documents) text += "\n" + document.body + document.name;
-    return text;
-  }
-
-  /// The shell that a here-document asks for.
-  std::optional<Strings> own_shell() const {
-    if (current_->documents.empty()) return std::nullopt;
-    const std::string& body = current_->documents[0].body;
-    const Strings found =
-        match(current_->text.starts_with("<<") && body.starts_with("#!") ? cut(body, '\n').first
-                                                                         : current_->text,
-              R"((?:#!.*?|<<\S+ )?\b(bash(?: -\w+)*)(?: <<\S+)?)");
-    if (found.empty()) return std::nullopt;
-    return split(found[1] + " -c", " ");
-  }
-
   void read_mount(const std::string& flag, Step& step, std::vector<DockerCopy>& binds) {
     Environment options = from_assignments(split(expand(cut(flag, '=').second), ","));
     options.emplace("type", "bind");
@@ -352,7 +286,7 @@ class Translator {
   }
 
   void run() {
-    Step step{{script(), where()}};
+    Step step{{current_->script(), where()}};
     std::vector<DockerCopy> binds;
     for (const std::string& flag : current_->flags) {
       if (flag.starts_with("--mount=")) {
@@ -366,8 +300,9 @@ class Translator {
       for (const FileCopy& file : copy_from_context(bind, context_, stage()))
         stage().mounts.push_back(file);
     }
-    const Strings usual = std::exchange(stage().shell, own_shell().value_or(stage().shell));
-    const bool is_step = stage().run(step);
+    const Strings usual =
+        std::exchange(stage().shell, current_->own_shell().value_or(stage().shell));
+    const bool is_step = add_script(step, stage());
     stage().shell = usual;
     stage().mounts.clear();
     if (!is_step) return;

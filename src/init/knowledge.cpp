@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/embedded.h"
-#include "debian/release.h"
 
 namespace cudaimg {
 namespace {
@@ -16,27 +15,25 @@ InitKnowledge load_knowledge() {
   InitKnowledge all;
   all.default_base = data["default_base"].Scalar();
   all.default_cuda = Version::leading(data["default_cuda"].Scalar());
-  for (const DebianRelease& release : DebianRecipe::get().releases) {
-    all.bases[release.name] = release.python_version;
-  }
-  for (const auto& [base, python] : data["bases"].as<Names>()) {
-    all.bases[base] = Version::leading(python);
-  }
+  all.oldest_gcc = data["oldest_gcc"].as<decltype(all.oldest_gcc)>();
+  all.conda_images = {data["conda_images"].as<Strings>()};
   for (const auto& [torch, cuda] : data["torch"].as<Names>()) {
     all.torch[Version::leading(torch)] = Version::leading(cuda);
   }
   all.architectures = data["architectures"].as<decltype(all.architectures)>();
-  all.conda_names = data["conda_names"].as<Names>();
+  all.pip_names = data["pip_names"].as<Names>();
 
   const auto read = [&](auto& fields, const char* group, auto... names) {
     fields = {Patterns{data[group][names].template as<Strings>()}...};
   };
-  read(all.conda_packages, "conda_packages", "cuda", "nvcc", "os", "native");
+  read(all.conda_packages, "conda_packages", "cuda", "libraries", "nvcc", "need_cuda", "use_cudnn",
+       "torch", "needless", "implied");
   read(all.python_packages, "python_packages", "need_cuda", "need_cudnn", "need_nvcc",
        "bring_torch");
   read(all.os_packages, "os_packages", "python", "cuda", "nvcc", "compilers");
   read(all.variables, "variables", "needless", "gpus", "indexes", "for_builds");
-  read(all.commands, "commands", "needless", "conda", "network", "compile", "add_repository");
+  read(all.commands, "commands", "needless", "install_conda", "set_up_conda", "network", "compile",
+       "add_repository");
   return all;
 }
 

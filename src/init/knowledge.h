@@ -18,12 +18,13 @@ struct Patterns {
 struct InitKnowledge {
   std::string default_base;
   Version default_cuda;
-  std::map<std::string, Version> bases;  ///< With Debian's releases.
+  std::map<std::string, int> oldest_gcc;
+  Patterns conda_images;
   std::map<Version, Version> torch;
   std::map<std::string, std::vector<int>> architectures;
-  std::map<std::string, std::string> conda_names;
+  std::map<std::string, std::string> pip_names;
   struct {
-    Patterns cuda, nvcc, os, native;
+    Patterns cuda, libraries, nvcc, need_cuda, use_cudnn, torch, needless, implied;
   } conda_packages;
   struct {
     Patterns need_cuda, need_cudnn, need_nvcc, bring_torch;
@@ -35,7 +36,7 @@ struct InitKnowledge {
     Patterns needless, gpus, indexes, for_builds;
   } variables;
   struct {
-    Patterns needless, conda, network, compile, add_repository;
+    Patterns needless, install_conda, set_up_conda, network, compile, add_repository;
   } commands;
 };
 

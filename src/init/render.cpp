@@ -173,19 +173,20 @@ std::string render_spec(const Draft& draft, const fs::path& source) {
     text += fmt::format("#\n# Housekeeping that cudaimg makes needless is left out, at line {}.\n",
                         fmt::join(draft.needless, ", "));
   }
-  text += section("The image's name, and the system that it starts from. Python is the base's own.",
-                  [&](Out& out) {
-                    if (!spec.name.empty()) out << "name" << spec.name;
-                    out << "base" << draft.base.value;
-                    if (spec.python) out << "python" << spec.python->value.str();
-                  });
+  text += section("The image's name, and the system that it starts from.", [&](Out& out) {
+    if (!spec.name.empty()) out << "name" << spec.name;
+    out << "base" << draft.base.value;
+    if (spec.python) out << "python" << spec.python->value.str();
+  });
   text += section(
       spec.cuda.version
-          ? "One CUDA serves the image and its `pip` packages."
+          ? "One CUDA serves the image and its packages."
           : "Unless it is set, CUDA is whichever the base or the `pip` packages bring.",
       [&](Out& out) { put_cuda(out, spec.cuda); }, "cuda: " + known().default_cuda.str());
   text +=
       section("The base's packages.", [&](Out& out) { put_list(out, "packages", spec.packages); });
+  text += section("conda-forge's packages, which are installed in /opt/conda.",
+                  [&](Out& out) { put_list(out, "conda", spec.conda); });
   text += section("Python packages, which are resolved together and installed in /opt/venv.",
                   [&](Out& out) { put_pip(out, spec.pip); });
   text +=

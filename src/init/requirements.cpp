@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "init/knowledge.h"
 #include "init/shell.h"
 #include "python/names.h"
 
@@ -38,14 +37,6 @@ void scan_requirements(const fs::path& file, std::set<fs::path>& seen, Draft& dr
       draft.requirements.push_back({line, where});
     }
   }
-}
-
-/// pip's form of what follows a conda package's name, less the build.
-std::string pip_specifiers(const std::string& version) {
-  const Strings loose = match(version, R"(=?(\d[\w.]*?)(\.?\*)?)");
-  if (loose.empty()) return version == "*" || version == "=*" ? "" : version;
-  const bool whole = loose[2].empty() && std::ranges::count(loose[1], '.') >= 2;
-  return "==" + loose[1] + (whole ? "" : ".*");
 }
 
 /// Adds a requirement that may be a path. False if it is one, and not the project's.
@@ -122,42 +113,6 @@ void add_requirements_file(const std::string& option, const fs::path& file, cons
   add_requirement({option + " " + word, where}, draft);
   std::set<fs::path> seen;
   if (option == "-r") scan_requirements(file, seen, draft);
-}
-
-void add_conda_package(const Located<std::string>& package, Draft& draft) {
-  const auto& [text, where] = package;
-  const Strings parts =
-      match(text,
-            R"((?:\S+::)?([\w.-]+)\s*)"  // The channel and the name.
-            R"(([<>=!~]*\s*[\d*][\w.*+]*(?:\s*,\s*[<>=!~]+\s*[\w.*+]+)*)?)"  // The version.
-            R"((?:[= ]([\w.*]+))?)");                                        // The build.
-  if (parts.empty()) {
-    draft.leave_out(where, text, "pip has no such form of requirement");
-    return;
-  }
-  const std::string name = lowercase(parts[1]);
-  const std::string version = join(split(parts[2], " "), "");
-  const auto& kinds = known().conda_packages;
-  const bool native_build = !parts[3].empty() && match(parts[3], ".*(py|cuda|\\*).*").empty();
-  if (name == "python" || name == "pip") {
-    draft.want_python(name == "python" ? version : "", where);
-  } else if (kinds.cuda(name)) {
-    draft.want_cuda(version, where);
-    draft.spec.cuda.nvcc |= kinds.nvcc(name);
-  } else if (name == "cudnn") {
-    draft.want_cudnn(version, where);
-  } else if (kinds.os(name)) {
-    draft.add_package({name, where});
-    draft.note(where, fmt::format("conda's `{}` becomes the base's own package", text));
-  } else if (kinds.native(name) || native_build) {
-    draft.leave_out(where, text, "it is not a Python package, and conda is not supported");
-  } else {
-    const auto renamed = known().conda_names.find(name);
-    const std::string line =
-        (renamed == known().conda_names.end() ? name : renamed->second) + pip_specifiers(version);
-    add_requirement({line, where}, draft);
-    draft.note(where, fmt::format("conda's `{}` becomes pip's `{}`", text, line));
-  }
 }
 
 std::optional<std::string> add_pip_install(const Strings& arguments, const Location& where,

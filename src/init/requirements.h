@@ -16,9 +16,6 @@ void add_requirement(const Located<std::string>& requirement, Draft& draft);
 void add_requirements_file(const std::string& option, const fs::path& file, const Location& where,
                            Draft& draft);
 
-/// Adds the nearest thing to a conda package such as "conda-forge::numpy=1.26".
-void add_conda_package(const Located<std::string>& package, Draft& draft);
-
 /// Finds the project's file or directory behind a path that a command names.
 using FindLocal = std::function<std::optional<fs::path>(const std::string&)>;
 

@@ -4,9 +4,13 @@
 
 #include <algorithm>
 
+#include "conda/solve.h"
 #include "cuda/catalogue.h"
+#include "cuda/toolchain.h"
+#include "init/base_image.h"
 #include "init/knowledge.h"
 #include "init/requirements.h"
+#include "python/pin.h"
 
 namespace cudaimg {
 namespace {
@@ -27,84 +31,86 @@ bool allows(const std::string& specifiers, const Version& minor) {
   });
 }
 
-/// How many releases lie between `python` and the nearest that `specifiers` allow.
-int distance(const std::string& specifiers, const Version& python) {
-  constexpr int kFar = 12;
+/// The release nearest to `usual` that `specifiers` allow.
+std::optional<Version> nearest_python(const std::string& specifiers, const Version& usual) {
+  constexpr int kFar = 20;
   for (int steps = 0; steps < kFar; ++steps) {
-    for (const int minor : {python.field(1) - steps, python.field(1) + steps}) {
-      if (allows(specifiers, {python.field(0), minor})) return steps;
+    for (const int minor : {usual.field(1) - steps, usual.field(1) + steps}) {
+      const Version python{usual.field(0), minor};
+      if (python >= kOldestPython && allows(specifiers, python)) return python;
     }
   }
-  return kFar;
+  return std::nullopt;
 }
 
-bool is_base(const std::string& text, const fs::path& directory) {
-  try {
-    parse_base(text, directory);
-    return true;
-  } catch (const InvalidInput&) {
-    return false;
+void choose_python(Draft& draft) {
+  Spec& spec = draft.spec;
+  const DebianRelease* own = DebianRecipe::get().find(draft.base.value);
+  const Version& usual =
+      (own != nullptr ? own : DebianRecipe::get().find(known().default_base))->python_version;
+  if (draft.python) {
+    const auto& [wanted, where] = *draft.python;
+    const auto found = nearest_python(wanted, usual);
+    if (!found) {
+      draft.note(where, fmt::format("Python {} becomes {}, the oldest that cudaimg has", wanted,
+                                    kOldestPython.str()));
+    }
+    spec.python = {found.value_or(kOldestPython), where};
+  } else if (draft.uses_python && own != nullptr && spec.conda.empty()) {
+    spec.python = {usual, {}};
+  } else if (draft.uses_python && !spec.needs_python()) {
+    spec.python = {usual.first(1), {}};
   }
 }
 
-void choose_base(Draft& draft) {
-  auto& [base, where] = draft.base;
-  if (draft.base_is_fixed && is_base(base, draft.spec.directory)) {
-    draft.note(where,
-               fmt::format("`{}` stays the base, with any CUDA and Python that it has", base));
-    draft.spec.cuda.version.reset();
-    draft.spec.cuda.cudnn.reset();
-    return;
-  }
-  draft.base_is_fixed = false;
-  if (const DebianRelease* release = DebianRecipe::get().find(replace_all(base, "-slim", ""))) {
-    base = release->name;
-  }
-  const std::string wanted = draft.python ? draft.python->value : "";
-  const auto cost = [&](const auto& choice) {
-    const std::string& name = choice.first;
-    return std::tuple(distance(wanted, choice.second), name != draft.base.value,
-                      cut(name, ':').first != cut(draft.base.value, ':').first,
-                      name != known().default_base);
-  };
-  const auto& [chosen, python] = *std::ranges::min_element(known().bases, {}, cost);
-  if (!base.empty() && base != chosen) {
-    draft.note(where, fmt::format("{} becomes {}{}: check the names under `packages`", base, chosen,
-                                  wanted.empty() ? "" : ", for its Python"));
-  }
-  if (draft.python && distance(wanted, python) > 0) {
-    draft.note(draft.python->where,
-               fmt::format("no base has Python {}: the nearest is {}", wanted, python.str()));
-  }
-  base = chosen;
-  if (draft.uses_python) draft.spec.python = {python, {}};
-}
-
-/// What the Python packages say about CUDA.
+/// What the packages say about CUDA.
 struct Demands {
   bool torch = false;
-  bool framework = false;
-  std::optional<Located<Version>> exact;  ///< The release that a package is built for.
-  std::optional<Located<Version>> some;   ///< One that suits a package which brings none.
+  bool framework = false;  ///< Whether a `pip` package brings CUDA and cuDNN.
+  bool conda_cudnn = false;
+  std::optional<Located<std::string>> old_torch;  ///< A pin of one that has CUDA inside.
+  std::optional<Located<Version>> exact;          ///< The release that a package is built for.
+  std::optional<Located<Version>> some;           ///< One that suits a package which brings none.
 };
 
 /// The CUDA that a requirement or an index names: 12.1 for "+cu121", 12 for "cupy-cuda12x".
 std::optional<Version> named_cuda(const std::string& text) {
-  const Strings parts = match(text, R"(.*[-+/\[]cu(?:da)?(1\d)(\d?)(?!\d).*)");
+  const Strings parts = match(text, R"(.*[-+/\[]cu(?:da)?(9|1\d)(\d?)(?!\d).*)");
   if (parts.empty()) return std::nullopt;
   return Version::leading(parts[1] + "." + parts[2]);
 }
 
-std::optional<Version> torch_cuda(const std::string& requirement) {
+/// The release that a requirement pins torch to, unless it also names a build.
+std::optional<Version> pinned_torch(const std::string& requirement) {
   const Strings pin = match(requirement, R"(torch\s*==\s*(\d\.\d{1,4})(?![^+]*\+).*)");
   if (pin.empty()) return std::nullopt;
-  const Version release = Version::leading(pin[1]);
-  const auto found = known().torch.lower_bound(release);
-  return found == known().torch.end() ? known().torch.rbegin()->second : found->second;
+  return Version::leading(pin[1]);
+}
+
+/// An old CUDA's rules differ by release, so a major version stands for its last.
+Version release_of(const Version& cuda) {
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
+  if (cuda.size() > 1 || !catalogue.covers(cuda) || !catalogue.from_conda(cuda)) return cuda;
+  return std::prev(catalogue.releases.lower_bound({cuda.field(0) + 1}))->first;
+}
+
+void read_build(const Located<std::string>& line, bool own_build, Demands& demands) {
+  auto cuda = named_cuda(line.value);
+  if (const auto torch = pinned_torch(line.value); torch && !own_build) {
+    const auto next = known().torch.upper_bound(*torch);
+    if (next == known().torch.begin()) {
+      demands.old_torch = line;
+    } else {
+      cuda = std::prev(next)->second;
+    }
+  }
+  if (!cuda || !CudaCatalogue::get().covers(*cuda)) return;
+  const Version& usual = known().default_cuda;
+  (cuda->size() > 1 ? demands.exact : demands.some) = {usual.starts_with(*cuda) ? usual : *cuda,
+                                                       line.where};
 }
 
 Demands read_demands(Draft& draft) {
-  const CudaCatalogue& catalogue = CudaCatalogue::get();
   const auto& kinds = known().python_packages;
   const auto names_release = [](const Located<std::string>& line) {
     return named_cuda(line.value).value_or(Version()).size() > 1;
@@ -119,20 +125,15 @@ Demands read_demands(Draft& draft) {
     draft.spec.cuda.nvcc |= kinds.need_nvcc(name);
     if (kinds.need_cudnn(name) && !draft.spec.cuda.cudnn) draft.want_cudnn("", where);
     if (kinds.need_cuda(name) && !demands.some) demands.some = {known().default_cuda, where};
-
-    auto cuda = named_cuda(text);
-    if (!cuda && !own_build) cuda = torch_cuda(text);
-    if (!cuda) continue;
-    if (!catalogue.covers(*cuda)) {
-      draft.note(where, fmt::format(
-                            "`{}` is for a CUDA before {}, so it will not lock: choose a newer one",
-                            text, catalogue.releases.begin()->first.str()));
-    } else if (cuda->size() > 1) {
-      demands.exact = {*cuda, where};
-    } else {
-      demands.some = {known().default_cuda.starts_with(*cuda) ? known().default_cuda : *cuda,
-                      where};
-    }
+    read_build({text, where}, own_build, demands);
+  }
+  for (const std::string& package : draft.spec.conda) {
+    const std::string name = conda_name(package);
+    demands.conda_cudnn |= known().conda_packages.use_cudnn(name);
+    const bool on_gpu = known().conda_packages.need_cuda(name)
+                            ? package.find("cpu") == std::string::npos
+                            : !match(package, ".*[= ].*cuda.*").empty();
+    if (on_gpu && !demands.some) demands.some = {known().default_cuda, {}};
   }
   return demands;
 }
@@ -156,42 +157,82 @@ Version nearest_cuda(const Version& wanted, bool torch) {
   });
 }
 
+void change_cuda(const Version& chosen, const std::string& reason, Draft& draft) {
+  auto& cuda = draft.spec.cuda.version;
+  if (!cuda || cuda->value == chosen) return;
+  draft.note(cuda->where,
+             fmt::format("CUDA {} becomes {}, {}", cuda->value.str(), chosen.str(), reason));
+  cuda->value = chosen;
+}
+
 void choose_version(const Demands& demands, Draft& draft) {
   CudaRequest& cuda = draft.spec.cuda;
   if (!cuda.version) {
-    const bool needed =
-        cuda.nvcc || !cuda.gpus.empty() ||
-        (!demands.framework && (cuda.cudnn || draft.toolkit != Draft::Toolkit::minimal));
+    const bool needed = cuda.nvcc || !cuda.gpus.empty() ||
+                        (!demands.framework &&
+                         (cuda.cudnn || demands.exact || draft.toolkit != Draft::Toolkit::minimal));
     if (needed || demands.some) cuda.version = demands.exact ? demands.exact : demands.some;
     if (needed && !cuda.version) cuda.version = {known().default_cuda, {}};
-    return;
+  } else if (demands.exact) {
+    change_cuda(demands.exact->value, "which the `pip` packages are built for", draft);
+  } else {
+    const Version wanted = cuda.version->value;
+    change_cuda(nearest_cuda(wanted, demands.torch && !demands.old_torch),
+                CudaCatalogue::get().covers(wanted) ? "which the `pip` packages are built for"
+                                                    : "since cudaimg does not have it",
+                draft);
   }
-  auto& [version, where] = *cuda.version;
-  const Version chosen =
-      demands.exact ? demands.exact->value : nearest_cuda(version, demands.torch);
-  if (chosen != version) {
-    draft.note(where, fmt::format("CUDA {} becomes {}, {}", version.str(), chosen.str(),
-                                  CudaCatalogue::get().covers(version)
-                                      ? "which the `pip` packages are built for"
-                                      : "since cudaimg does not have it"));
+  if (!cuda.version) return;
+  cuda.version->value = release_of(cuda.version->value);
+  if (!demands.old_torch) return;
+  const auto& [pin, where] = *demands.old_torch;
+  if (!CudaCatalogue::get().from_conda(cuda.version->value)) {
+    if (cuda.version->where.file.empty()) cuda.version->where = where;
+    change_cuda(release_of({11}), fmt::format("the newest that goes with `{}`", pin), draft);
   }
-  version = chosen;
+  draft.note(
+      where,
+      fmt::format("`{}` has a CUDA of its own inside: PyTorch's index has other builds", pin));
+}
+
+/// Where there is no nvcc, a later release of the same major version runs the same programs.
+void find_nvcc(Draft& draft) {
+  CudaRequest& cuda = draft.spec.cuda;
+  const bool in_stage = draft.stage_has_nvcc && !draft.spec.build.run.empty();
+  if (!cuda.version || has_nvcc(cuda.version->value)) return;
+  const auto [version, where] = *cuda.version;
+  if (!cuda.nvcc && !in_stage) return;
+  for (const auto& [release, gpus] : CudaCatalogue::get().releases) {
+    if (release.starts_with(version.first(1)) && has_nvcc(release))
+      return change_cuda(release, "the first that cudaimg has nvcc for", draft);
+  }
+  cuda.nvcc = false;
+  draft.leave_out(
+      where, "nvcc",
+      fmt::format("cudaimg has none for CUDA {}, so use a `base` that has it", version.str()));
 }
 
 void choose_cudnn(const Demands& demands, Draft& draft) {
   CudaRequest& cuda = draft.spec.cuda;
+  if (cuda.version && !cuda.cudnn && demands.conda_cudnn) draft.want_cudnn("", {});
   if (!cuda.cudnn) return;
   auto& [version, where] = *cuda.cudnn;
-  if (demands.framework || !cuda.version) {
+  if (!cuda.version || (demands.framework && !demands.conda_cudnn)) {
     draft.leave_out(where, "cudnn", "the `pip` packages bring their own");
     cuda.cudnn.reset();
     return;
   }
-  const Version oldest = CudaCatalogue::get().major_of(cuda.version->value).cudnn.first(1);
-  if (version >= oldest) return;
-  draft.note(where, fmt::format("cuDNN {} becomes {}, the oldest for this CUDA", version.str(),
-                                oldest.str()));
-  version = oldest;
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
+  const Version& release = cuda.version->value;
+  const Version oldest = catalogue.major_of(release).cudnn.first(1);
+  if (version.size() == 0)
+    version = catalogue.from_conda(release) ? oldest : catalogue.majors.back().cudnn.first(1);
+  const Version chosen = std::clamp(version, oldest, catalogue.newest_cudnn(release).first(1));
+  if (chosen != version) {
+    draft.note(where, fmt::format("cuDNN {} becomes {}, the nearest for this CUDA", version.str(),
+                                  chosen.str()));
+  }
+  version = chosen;
 }
 
 void choose_gpus(const Version& cuda, Draft& draft) {
@@ -218,8 +259,11 @@ void choose_compilers(Draft& draft) {
   if (draft.toolkit == Draft::Toolkit::devel) spec.cuda.nvcc |= compiles;
   if (compiles || spec.cuda.nvcc) return;
   if (draft.toolkit == Draft::Toolkit::devel) {
+    const bool supplied = !spec.cuda.version || has_nvcc(spec.cuda.version->value);
     draft.leave_out(draft.toolkit_where, "nvcc",
-                    "source packages get one anyway; `cuda.nvcc` keeps it in the image");
+                    supplied
+                        ? "source packages get one anyway; `cuda.nvcc` keeps it in the image"
+                        : "if a source package needs it, use a newer CUDA or a `base` that has it");
   }
   std::erase_if(spec.packages, [&](const Located<std::string>& package) {
     const bool needless = known().os_packages.compilers(package.value);
@@ -232,15 +276,28 @@ void choose_compilers(Draft& draft) {
 }  // namespace
 
 void settle(Draft& draft) {
-  choose_base(draft);
-  if (draft.base_is_fixed) return;
+  CudaRequest& cuda = draft.spec.cuda;
+  if (draft.base_is_fixed) {
+    draft.note(
+        draft.base.where,
+        fmt::format("`{}` stays the base, with any CUDA and Python that it has", draft.base.value));
+    cuda.version.reset();
+    cuda.cudnn.reset();
+    return;
+  }
   const Demands demands = read_demands(draft);
   choose_compilers(draft);
   choose_version(demands, draft);
+  find_nvcc(draft);
   choose_cudnn(demands, draft);
-  CudaRequest& cuda = draft.spec.cuda;
-  if (cuda.version) choose_gpus(cuda.version->value, draft);
-  if (draft.toolkit != Draft::Toolkit::minimal && !demands.framework) cuda.libraries = {"all"};
+  choose_base(draft);
+  choose_python(draft);
+  if (!cuda.version) return;
+  choose_gpus(cuda.version->value, draft);
+  // An old CUDA comes whole anyway.
+  if (draft.toolkit != Draft::Toolkit::minimal && !demands.framework &&
+      !CudaCatalogue::get().from_conda(cuda.version->value))
+    cuda.libraries = {"all"};
 }
 
 }  // namespace cudaimg

@@ -4,8 +4,8 @@
 
 namespace cudaimg {
 
-/// Turns what the project asks for into the nearest base, Python, CUDA and GPUs that cudaimg has,
-/// and notes each difference.
+/// Turns what the project asks for into a CUDA, GPUs, base and Python that go together, and
+/// notes each difference.
 void settle(Draft& draft);
 
 }  // namespace cudaimg

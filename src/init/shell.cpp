@@ -221,4 +221,22 @@ std::vector<ShellCommand> split_commands(std::string_view script) {
   return commands;
 }
 
+Strings operands(const Strings& words, const std::string& valued) {
+  Strings found;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (!match(words[i], valued).empty()) {
+      ++i;
+    } else if (!words[i].starts_with('-')) {
+      found.push_back(words[i]);
+    }
+  }
+  return found;
+}
+
+std::string shell_line(const Strings& words) {
+  Strings quoted;
+  for (const std::string& word : words) quoted.push_back(shell_word(word));
+  return join(quoted, " ");
+}
+
 }  // namespace cudaimg

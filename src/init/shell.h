@@ -24,6 +24,12 @@ Words read_words(std::string_view text, const Environment& variables, Splitting 
 /// Whether `text` holds $name or ${name...}.
 bool refers_to(std::string_view text, const std::string& name);
 
+/// The words that are neither options nor the values of `valued` options.
+Strings operands(const Strings& words, const std::string& valued);
+
+/// The words, quoted for a shell.
+std::string shell_line(const Strings& words);
+
 struct ShellCommand {
   std::string text;
   std::string separator;  ///< What joins it to the next.

@@ -24,10 +24,14 @@ struct DockerStage {
   std::set<std::string> directories = {"/"};  ///< The paths that are known to be directories.
   std::vector<FileCopy> mounts;               ///< What the next script alone sees.
   bool has_own_repository = false;
+  std::string conda_installer;  ///< The name that it was to be saved under.
   std::vector<Action> actions;
+  std::map<std::string, Location> acted_as;  ///< The accounts that steps were written for.
 
-  /// Takes in a shell script. `step.command` holds it. True if a step is left of it.
-  bool run(Step step);
+  /// The name of the current user; empty for root or a number.
+  std::string account() const;
+  /// Adds the steps that give homes to their users, since files and steps are root's.
+  void hand_over_homes();
   /// Adds a step as it is.
   void add_action(Step step);
   /// The project's file or directory that was copied to `path`.
@@ -38,7 +42,5 @@ struct DockerStage {
 
 /// `path` as seen from `directory`: absolute, normal and without a final slash.
 std::string image_path(const std::string& directory, const std::string& path);
-
-std::string shell_line(const Strings& words);
 
 }  // namespace cudaimg

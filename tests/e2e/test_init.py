@@ -5,22 +5,20 @@ import re
 import textwrap
 
 import pytest
-from harness import Project
+from harness import Project, write_files
 from packages import make_wheel
 
 BASE = "FROM nvidia/cuda:12.8.1-base-ubuntu22.04\n"
 DEVEL = "FROM nvidia/cuda:12.8.1-devel-ubuntu22.04"
 HEAD = "base: ubuntu:22.04\ncuda: 12.8\n"
-PYTHON_HEAD = "base: ubuntu:22.04\npython: 3.10\ncuda: 12.8\n"
+PYTHON_HEAD = "base: ubuntu:22.04\npython: 3\ncuda: 12.8\n"
 DEBIAN = "base: debian:12\npython: 3.11\n"
 
 
 def make_project(directory, files):
     project = Project(directory / "app")
     project.use_empty_cache("../cache")
-    for name, text in files.items():
-        (project.directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (project.directory / name).write_text(text)
+    write_files(project.directory, files)
     return project
 
 
@@ -38,7 +36,7 @@ def settings(spec):
 TRANSLATIONS = {
     "requirements leave CUDA to torch": (
         {"requirements.txt": "torch==2.8.0\n", ".python-version": "3.12.4\n"},
-        "base: ubuntu:24.04\npython: 3.12\npip:\n  - -r requirements.txt\n",
+        "base: debian:12\npython: 3.12\npip:\n  - -r requirements.txt\n",
         [],
     ),
     "requirements that need a CUDA": (
@@ -48,21 +46,26 @@ TRANSLATIONS = {
     ),
     "requirements for CUDA 11": (
         {"requirements.txt": "# old\n\ncupy-cuda11x\ntorch==1.12.1  # pinned\n"},
-        DEBIAN + "pip:\n  - -r requirements.txt\n",
-        [(3, "`cupy-cuda11x` is for a CUDA before 12"), (4, "`torch==1.12.1` is for")],
+        DEBIAN + "cuda: 11.8\npip:\n  - -r requirements.txt\n",
+        [(4, "`torch==1.12.1` has a CUDA of its own")],
+    ),
+    "a Python that is too old": (
+        {"requirements.txt": "six\n", ".python-version": "2.7.18\n"},
+        "base: debian:12\npython: 3.6\npip:\n  - -r requirements.txt\n",
+        [(1, "Python 2.7 becomes 3.6")],
     ),
     "a project": (
         {
             "pyproject.toml": '[project]\nrequires-python = ">=3.9,<3.11"\n'
             'dependencies = ["cupy-cuda13x"]\n[dependency-groups]\ndev = []\n'
         },
-        "base: debian:11\npython: 3.9\ncuda: 13\npip:\n  from: ./pyproject.toml\n",
+        "base: debian:12\npython: 3.10\ncuda: 13\npip:\n  from: ./pyproject.toml\n",
         [(4, "dependency-groups")],
     ),
     "a project with a lock": (
         {"pyproject.toml": "[project]\n", "uv.lock": 'requires-python = "~=3.14"\n'},
-        "base: debian:13\npython: 3.13\npip:\n  from: ./uv.lock\n",
-        [(1, "no base has Python ~=3.14: the nearest is 3.13")],
+        "base: debian:12\npython: 3.14\npip:\n  from: ./uv.lock\n",
+        [],
     ),
     "a Poetry project": (
         {"pyproject.toml": '\n[tool.poetry.dependencies]\nnumpy = "^2"\n'},
@@ -72,7 +75,7 @@ TRANSLATIONS = {
     "a conda environment": (
         {
             "environment.yml": block("""
-                channels: [conda-forge]
+                channels: [pytorch, conda-forge]
                 dependencies:
                   - python=3.10
                   - cudatoolkit=11.8
@@ -90,24 +93,80 @@ TRANSLATIONS = {
             "ext/setup.py": "",
         },
         block("""
-            base: ubuntu:22.04
+            base: debian:12
             python: 3.10
             cuda: 12.4
-            packages:
-              - ffmpeg
+            conda:
+              - numpy>=1.26,<2
+              - scipy=1
+              - ffmpeg=4.3
+              - jpeg=9e
             pip:
               packages:
                 - torch==2.5.1
-                - numpy>=1.26,<2
-                - scipy==1.*
                 - -e ./ext
               indexes:
                 - https://example.org/simple
             env:
               LEVEL: 1.10
         """),
-        [(1, "channels"), (4, "CUDA 11.8 becomes 12.4"), (5, "torch"), (6, "numpy"), (7, "scipy")]
-        + [(8, "ffmpeg"), (9, "jpeg"), (12, "login"), (13, "gone/away")],
+        [(1, "`pytorch` is left out"), (4, "CUDA 11.8 becomes 12.4"), (5, "pip's `torch==2.5.1`")]
+        + [(9, "builds"), (12, "login"), (13, "gone/away")],
+    ),
+    "conda-forge's packages get the CUDA that they need": (
+        {
+            "environment.yml": "channels: [conda-forge]\n"
+            "dependencies: [pytorch, libcublas, zlib=1.3.1=hb9d3cd8_2, blas * openblas]\n"
+        },
+        "base: debian:12\ncuda:\n  version: 12.8\n  libraries: all\ncudnn: 9\n"
+        "conda:\n  - pytorch\n  - zlib=1.3.1=hb9d3cd8_2\n  - blas=*=openblas\n",
+        [],
+    ),
+    "an environment exported with another channel's builds": (
+        {
+            "environment.yml": "dependencies:\n- _libgcc_mutex=0.1=main\n- cudatoolkit=10.1.243\n"
+            "- cudnn=7.6.5=cuda10.1_0\n- numpy=1.19.2=py37_0\n- python=3.7.9=h7_0\nprefix: /a\n"
+        },
+        "base: debian:12\npython: 3.7\ncuda: 10.1\ncudnn: 7\nconda:\n  - numpy=1.19.2\n",
+        [(2, "builds")],
+    ),
+    "a Dockerfile that uses conda": (
+        {
+            "Dockerfile": block("""
+                FROM continuumio/miniconda3
+                COPY env.yml /
+                RUN conda env create -f env.yml && conda install -y -n a jq && conda clean -afy
+                RUN echo "conda activate a" >> ~/.bashrc
+                ENV PATH=/opt/conda/envs/a/bin:$PATH
+                SHELL ["conda", "run", "-n", "a", "/bin/sh", "-c"]
+                RUN conda run -n a pip install six && conda list
+                CMD ["conda", "run", "--no-capture-output", "-n", "a", "python", "-V"]
+            """),
+            "env.yml": "dependencies: [python=3.9, tqdm]\n",
+        },
+        "base: debian:12\npython: 3.9\nconda:\n  - tqdm\n  - jq\npip:\n  - six\n"
+        'files:\n  - {from: ./env.yml, to: "/"}\ncmd: [python, -V]\n',
+        [(1, "miniconda3 becomes debian:12"), (7, "`conda list` is left out")],
+    ),
+    "conda's installer and activation are left out": (
+        {
+            "Dockerfile": BASE
+            + "RUN wget -O /m.sh https://example.org/Miniforge3.sh && sh /m.sh -b && rm /m.sh\n"
+            + "RUN . /opt/conda/etc/profile.d/conda.sh && conda activate a && conda install jq\n"
+            + "RUN bash -c 'source activate a && touch b'\n"
+        },
+        HEAD + "conda:\n  - jq\nrun:\n  - bash -c 'touch b'\n",
+        [(2, "need no installer")],
+    ),
+    "a base's own conda stays in use": (
+        {"Dockerfile": "FROM pytorch/pytorch\nRUN conda install -y jq\n"},
+        "base: pytorch/pytorch\nrun:\n  - command: conda install -y jq\n    network: true\n",
+        [(1, "stays the base"), (2, "not locked")],
+    ),
+    "Python's image names its Debian": (
+        {"Dockerfile": "FROM python:3.8-slim-bullseye\n"},
+        "base: debian:11\npython: 3.8\n",
+        [],
     ),
     "a Cog model": (
         {
@@ -165,7 +224,6 @@ TRANSLATIONS = {
         },
         block("""
             base: ubuntu:22.04
-            python: 3.10
             cuda: 12.4
             gpus: [sm_80, sm_90]
             packages:
@@ -191,8 +249,25 @@ TRANSLATIONS = {
     ),
     "an old image": (
         {"Dockerfile": "FROM nvidia/cuda:11.3.1-cudnn8-runtime-centos7\nRUN yum install -y git\n"},
-        "base: debian:12\ncuda:\n  version: 12.0\n  libraries: all\ncudnn: 8\n",
-        [(1, "centos7 becomes debian:12"), (1, "CUDA 11.3 becomes 12.0"), (2, "yum install")],
+        "base: debian:12\ncuda: 11.3\ncudnn: 8\n",
+        [(1, "centos7 becomes debian:12"), (2, "yum install")],
+    ),
+    "an old nvcc needs a release and a base that go with it": (
+        {"Dockerfile": "FROM nvidia/cuda:11.2.2-devel-centos7\n"},
+        "base: debian:11\ncuda:\n  version: 11.4\n  nvcc: true\n",
+        [(1, "CUDA 11.2 becomes 11.4"), (1, "becomes debian:11, for a g++")],
+    ),
+    "a CUDA without nvcc": (
+        {"Dockerfile": "FROM nvidia/cuda:10.1-cudnn7-devel-ubuntu18.04\n"},
+        "base: ubuntu:18.04\ncuda: 10.1\ncudnn: 7\n",
+        [(1, "`nvcc` is left out")],
+    ),
+    "a home that files make is its user's": (
+        {"Dockerfile": BASE + "RUN useradd -m me\nUSER me\nCOPY a /home/me/\n", "a": ""},
+        HEAD
+        + "files:\n  - {from: ./a, to: /home/me/}\nrun:\n  - useradd -m me\n"
+        + '  - "[ ! -d /home/me ] || chown me: /home/me"\nuser: me\n',
+        [],
     ),
     "steps keep their directory and variables": (
         {
@@ -290,7 +365,7 @@ TRANSLATIONS = {
             + "COPY --from=0 /opt/venv /opt/venv\n",
             "r.txt": "numpy\n",
         },
-        PYTHON_HEAD + "pip:\n  - -r r.txt\n",
+        HEAD + "pip:\n  - -r r.txt\n",
         [(4, "`./patch` is left out"), (6, "`/opt/venv` is left out")],
     ),
     "packages from another repository stay in a step": (
@@ -364,3 +439,22 @@ def test_a_spec_in_another_directory_locks(project, python_base, index):
     project.cudaimg("init", "my needs.txt", "-o", spec)
     spec.write_text(spec.read_text().replace("debian:12", python_base.reference))
     assert json.loads(project.cudaimg("lock", spec, "--json").stdout)["wheels"]["tool"] == "1.0"
+
+
+def test_a_dockerfile_builds_and_runs(project, python_base, index):
+    index.add(make_wheel("tool", "1.0"))
+    dockerfile = block("""
+        FROM python:3.11-slim
+        RUN useradd -m me
+        WORKDIR /app
+        COPY --chown=me . .
+        RUN pip install --no-cache-dir -r requirements.txt
+        USER me
+        RUN mkdir ~/state
+        CMD touch out ~/state/a && python -c 'import tool' && id -un
+    """)
+    write_files(project.directory, {"Dockerfile": dockerfile, "requirements.txt": "tool\n"})
+    spec = project.cudaimg("init", "-o", "-").stdout.replace("debian:12", python_base.reference)
+    project.spec.write_text(re.sub(r"(?m)^name: .*", "name: app", spec))
+    project.build()
+    assert project.cudaimg("run", project.image.reference).stdout == "me\n"

@@ -79,6 +79,8 @@ TEST_CASE("whatever a Dockerfile holds, its spec loads") {
            "FROM nvidia/cuda:9.0-cudnn7-devel-centos7",
            "FROM nvidia/cuda:13.0.0-cudnn8-devel-ubi9\nENV TORCH_CUDA_ARCH_LIST='3.5 6.0 8.7 All'",
            "FROM nvidia/cuda:12.7.0-cudnn-base\nRUN pip install 'torch==99.1+cu199' ==1 -i x -f y",
+           "FROM nvidia/cuda:10-cudnn9-devel\nRUN conda install cudnn cuda=1 pytorch=1.2 'a 1|2 b'",
+           "RUN conda run\nRUN conda run -n\nRUN conda env\nRUN conda install .a a::b ::c -c",
            "FROM scratch",
            "FROM Not/An:Image:",
            "ENV\nENV =\nENV <<=a\nENV \"a b\"=c\nLABEL =a\nLABEL",

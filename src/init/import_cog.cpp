@@ -2,7 +2,7 @@
 
 #include "init/importers.h"
 #include "init/requirements.h"
-#include "init/stage.h"
+#include "init/script.h"
 #include "spec/document.h"
 
 namespace cudaimg {
@@ -10,22 +10,6 @@ namespace {
 
 void leave_out(const Value::Member& member, const std::string& reason, Draft& draft) {
   draft.leave_out(member.key.where(), member.name, reason);
-}
-
-void add_requirement_lines(const Value& lines, const fs::path& directory, Draft& draft) {
-  for (const Value& line : lines.list())
-    add_requirement_line(line.located_text(), directory, draft);
-}
-
-void read_dependency(const Value& item, const fs::path& directory, Draft& draft) {
-  if (!item.is_map()) return add_conda_package(item.located_text(), draft);
-  for (const Value::Member& member : item.members()) {
-    if (member.name == "pip") {
-      add_requirement_lines(member.value, directory, draft);
-    } else {
-      leave_out(member, "a spec has no such installer", draft);
-    }
-  }
 }
 
 void run_cog_command(const Value& item, DockerStage& stage) {
@@ -39,7 +23,7 @@ void run_cog_command(const Value& item, DockerStage& stage) {
       leave_out(member, "give the step `secrets` instead", stage.draft);
     }
   }
-  stage.run(step);
+  add_script(step, stage);
 }
 
 void read_cog_setting(const Value::Member& member, const fs::path& directory, DockerStage& stage) {
@@ -56,7 +40,8 @@ void read_cog_setting(const Value::Member& member, const fs::path& directory, Do
   } else if (name == "python_version") {
     draft.want_python(value.text(), value.where());
   } else if (name == "python_packages") {
-    add_requirement_lines(value, directory, draft);
+    for (const Value& line : value.list())
+      add_requirement_line(line.located_text(), directory, draft);
   } else if (name == "python_requirements") {
     add_requirement_line({"-r " + shell_word(value.text()), value.where()}, directory, draft);
   } else if (name == "system_packages") {
@@ -69,23 +54,6 @@ void read_cog_setting(const Value::Member& member, const fs::path& directory, Do
 }
 
 }  // namespace
-
-void import_conda_environment(const fs::path& file, Draft& draft) {
-  for (const Value::Member& member : Value::load(file).members()) {
-    if (member.name == "dependencies") {
-      for (const Value& item : member.value.list())
-        read_dependency(item, file.parent_path(), draft);
-    } else if (member.name == "variables") {
-      for (const auto& [name, key, value] : member.value.members()) {
-        draft.add_variable(name, value.is_null() ? "" : value.text(), key.where());
-      }
-    } else if (member.name == "name") {
-      if (!member.value.is_null()) draft.spec.name = member.value.text();
-    } else {
-      leave_out(member, "conda is not supported", draft);
-    }
-  }
-}
 
 void import_cog(const fs::path& file, Draft& draft) {
   constexpr const char* kProject = "/src";
