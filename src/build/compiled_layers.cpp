@@ -20,9 +20,10 @@ const FileSet kNoFiles{Digest::of({}), [](const EntrySink&) {}};
 void pass_on_kept(const BuildRequest::Kept& kept, const Root& root, Workspace& workspace,
                   const EntrySink& sink) {
   const fs::path path = root.locate(kept.from.value);
-  if (!fs::exists(path))
+  if (!fs::exists(path)) {
     throw LocatedError(kept.from.where,
                        fmt::format("the steps have made no `{}`", kept.from.value));
+  }
   const bool directory = fs::is_directory(path);
   const std::string to = clean_path(kept.to);
   if (directory && !to.empty()) sink({.path = to, .type = EntryType::directory, .mode = 0755}, {});

@@ -26,9 +26,10 @@ std::string compiler_suffix(const BuildContext& context) {
 BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvidia,
                        const std::string& suffix) {
   GeneratedFiles files;
-  if (context.lock.python)
+  if (context.lock.python) {
     add_venv(*context.lock.python,
              context.spec.debian() == nullptr || context.lock.python_from_conda(), files);
+  }
   if (context.cuda && context.cuda->is_assembled()) {
     add_cuda_home(*context.cuda, tree_of(contents_of(nvidia)),
                   LoaderCache(kept_file(context.base.contents(), LoaderCache::kPath)), files);

@@ -13,7 +13,7 @@ namespace cudaimg {
 namespace {
 
 /// Raise this with any change to the program that changes a layer's bytes or facts.
-const std::string kLayerRevision = fmt::format("layer 3, contents {}", LayerContents::kRevision);
+const std::string kLayerRevision = fmt::format("layer 4, contents {}", LayerContents::kRevision);
 
 }  // namespace
 

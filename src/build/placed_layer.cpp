@@ -38,9 +38,10 @@ void PlacedLayer::add(Entry entry, const Content& content) {
   }
   if (entry.type == EntryType::hard_link) {
     entry.target = tree_.resolve(entry.target);
-    if (!added_.contains(entry.target))
+    if (!added_.contains(entry.target)) {
       throw InvalidInput(fmt::format("`/{}` is a hard link to `/{}`, which is left out", entry.path,
                                      entry.target));
+    }
   }
   if (entry.type != EntryType::directory && !added_.insert(entry.path).second)
     throw InvalidInput(fmt::format("there are two files for `/{}`", entry.path));

@@ -183,9 +183,10 @@ std::unique_ptr<Stage> Workshop::open(const FileSet& source) const {
     if (from_cython || start.starts_with(ELFMAG) || start == ARMAG)
       mark_as_outdated(stage->root().locate(entry.path));
   });
-  if (stub_)
+  if (stub_) {
     run(*stage, {.title = "making a libcuda to link to",
                  .arguments = {"/bin/sh", "-c", std::string(embedded("stage/stub.sh"))}});
+  }
   return stage;
 }
 

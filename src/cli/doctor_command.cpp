@@ -48,9 +48,10 @@ void describe_gpus(Report& report) {
     report.line("", native.empty()
                         ? "no CUDA that this driver runs has machine code for it"
                         : fmt::format("runs CUDA {} to {}", native.front(), native.back()));
-    if (!ptx.empty())
+    if (!ptx.empty()) {
       report.line("", fmt::format("runs CUDA {} to {} only where a program has PTX", ptx.front(),
                                   ptx.back()));
+    }
   }
 }
 

@@ -132,9 +132,10 @@ void CondaPackage::install(const Version& python, const EntrySink& sink) const {
     if (!content || (replaced == prefixed.end() && !entry.path.ends_with(".pyc")))
       return sink(entry, content);
     std::string bytes = read_all(content);
-    if (replaced != prefixed.end())
+    if (replaced != prefixed.end()) {
       bytes = with_prefix(std::move(bytes), replaced->second.at("prefix_placeholder"),
                           replaced->second.value("file_mode", "") == "binary");
+    }
     if (entry.path.ends_with(".pyc")) set_source_time(bytes, python);
     pass_on(entry, bytes, sink);
   });

@@ -16,10 +16,11 @@ using Json = nlohmann::json;
 /// The chosen packages' records.
 Json run_micromamba(const CondaQuery& query, const Strings& pinned, Workspace& workspace) {
   const auto micromamba = find_program("micromamba");
-  if (!micromamba)
+  if (!micromamba) {
     throw Error(
         "micromamba, which resolves conda-forge's packages, is neither beside cudaimg nor on PATH",
         "install micromamba");
+  }
   const TempPath scratch = workspace.cache().scratch();
   Strings arguments = {*micromamba,
                        "create",

@@ -20,9 +20,10 @@ namespace {
 const Version kPiFunctionsFrom{2, 41};
 
 std::string with_glibc_declarations(std::string header) {
-  for (const std::string call :
-       {" sinpi(double x)", " cospi(double x)", " sinpif(float x)", " cospif(float x)"}) {
-    header = replace_all(std::move(header), call + ";", call + " __THROW;");
+  for (const char* call :
+       {"sinpi(double x)", "cospi(double x)", "sinpif(float x)", "cospif(float x)"}) {
+    header = replace_all(std::move(header), fmt::format(" {};", call),
+                         fmt::format(" {} __THROW;", call));
   }
   return header;
 }
@@ -162,9 +163,10 @@ void read_nvcc(const FilePins& pins, const Version& glibc, Workspace& workspace,
 Environment architecture_variables(const std::vector<Architecture>& gpus) {
   const auto listed = [&](const char* form, const char* separator) {
     Strings items;
-    for (const Architecture gpu : gpus)
+    for (const Architecture gpu : gpus) {
       items.push_back(
           fmt::format(fmt::runtime(form), gpu.number, gpu.number / 10, gpu.number % 10));
+    }
     return join(items, separator);
   };
   const int last = gpus.back().number;

@@ -117,8 +117,8 @@ FileSet FileSet::directory(const fs::path& path, const IgnoreRules& rules, Works
     members[i].digest = blob.digest.hex();
   });
   const auto each = [path, members](const EntrySink& sink) {
-    for (const auto& [entry, digest] : members)
-      sink(entry, digest.empty() ? Content() : checked_content(path / entry.path, digest));
+    for (const auto& [entry, hash] : members)
+      sink(entry, hash.empty() ? Content() : checked_content(path / entry.path, hash));
   };
   return {digest_of(members, [](const Entry&) { return true; }), each, members};
 }

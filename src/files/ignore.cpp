@@ -14,9 +14,10 @@ bool matches(std::span<const std::string> pattern, std::span<const std::string> 
              bool or_below) {
   if (pattern.empty()) return true;
   if (path.empty()) return or_below;
-  if (pattern[0] == "**")
+  if (pattern[0] == "**") {
     return matches(pattern.subspan(1), path, or_below) ||
            matches(pattern, path.subspan(1), or_below);
+  }
   return fnmatch(pattern[0].c_str(), path[0].c_str(), 0) == 0 &&
          matches(pattern.subspan(1), path.subspan(1), or_below);
 }

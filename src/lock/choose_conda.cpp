@@ -72,8 +72,11 @@ CondaChoice choose_conda(const Spec& spec, const std::optional<Version>& base_py
     if (library->second != "cudnn") {
       choice.cuda.libraries.push_back(library->second);
     } else if (!choice.cuda.cudnn) {
-      throw LocatedError(spec.cuda.version->where, "the `conda` packages need cuDNN",
-                         "add `cudnn: 9`");
+      throw LocatedError(
+          spec.cuda.version->where, "the `conda` packages need cuDNN",
+          fmt::format("add `cudnn: {}`",
+                      std::min(catalogue.newest_cudnn(*query.cuda), catalogue.majors.back().cudnn)
+                          .field(0)));
     }
   }
   return choice;

@@ -68,9 +68,10 @@ std::string SourceChooser::rewrite(const std::string& line) {
                                    known->second.metadata.name, requirement->name));
   }
   tell(source, known == known_.end() ? PackageMetadata{stand_in, "0"} : known->second.metadata);
-  if (known != known_.end())
+  if (known != known_.end()) {
     return fmt::format("{}{} @ {} {}", known->second.metadata.name, requirement->extras,
                        file_url(placeholder), requirement->marker);
+  }
   return fmt::format("{} @ {} {}", stand_in, file_url(placeholder), requirement->marker);
 }
 
@@ -122,9 +123,10 @@ SourcePin SourceChooser::pin_of(const SourceLocation& location) const {
   }
   pin.blob = location.is_remote() ? workspace_.download(location.address, std::nullopt, 0)
                                   : local_identity(location, project_, workspace_.cache());
-  if (!pin.blob)
+  if (!pin.blob) {
     throw InvalidInput(fmt::format("there is no `{}`", pin.source),
                        "a path in `pip` or in a requirements file is relative to the spec");
+  }
   if (!location.sha256.empty() && lowercase(location.sha256) != pin.blob->digest.hex()) {
     throw InvalidInput(fmt::format("`{}` has the hash {}, not {}", pin.source,
                                    pin.blob->digest.hex(), location.sha256));

@@ -44,9 +44,10 @@ void SystemChooser::read_image_base() {
     refuse_base(error.what(), error.hint);
   }
   if (lock_.base_cuda) check_base_cuda(*lock_.base_cuda, root, spec_.cuda);
-  if (spec_.needs_python() || !spec_.conda.empty())
+  if (spec_.needs_python() || !spec_.conda.empty()) {
     own_python_ =
         find_interpreter(root, base.image.run.env.try_emplace("PATH", kDefaultPath).first->second);
+  }
 }
 
 const DebianSolver* SystemChooser::solver() {
@@ -79,9 +80,10 @@ void SystemChooser::choose_packages() {
     refuse_own(kCondaPrefix, !lock_.conda.empty());
     if (spec_.packages.empty() && !add_python && !(add_compilers && root_->has(kDpkgStatus)))
       return;
-    if (!root_->has(kDpkgStatus))
+    if (!root_->has(kDpkgStatus)) {
       refuse_base("`packages` needs dpkg, which it lacks",
                   "use a base that has what the spec needs, or one built on Debian or Ubuntu");
+    }
   }
 
   const bool had_python = previous_.python && !previous_.python_from_conda() &&
@@ -91,9 +93,10 @@ void SystemChooser::choose_packages() {
     lock_.debs = previous_.debs;
   } else {
     DebianSolver::Wanted wanted;
-    if (add_compilers)
+    if (add_compilers) {
       wanted =
           compiler_packages(*solver(), spec_.cuda.version->value, add_python, spec_.base.where);
+    }
     wanted.insert(wanted.end(), spec_.packages.begin(), spec_.packages.end());
     lock_.debs = solver()->solve(wanted, add_python, previous_.debs);
   }

@@ -60,10 +60,11 @@ DebianSolver::Wanted compiler_packages(const DebianSolver& solver,
     const int newest = CudaCatalogue::get().newest_gcc(*cuda);
     for (int major = newest;
          solver.newest_version(compiler).value_or(Version{INT_MAX}).field(0) > newest; --major) {
-      if (major < kOldestGcc)
+      if (major < kOldestGcc) {
         throw LocatedError(where,
                            fmt::format("this base has no g++ that CUDA {} accepts", cuda->str()),
                            fmt::format("use one with GCC {} or older", newest));
+      }
       compiler = fmt::format("g++-{}", major);
     }
   }

@@ -207,9 +207,10 @@ std::string format_system(const Lock& lock) {
     add("python_version", lock.python->version.str());
   }
   if (lock.base_cuda) add("cuda", lock.base_cuda->version.str());
-  if (lock.base_cuda)
+  if (lock.base_cuda) {
     text += fmt::format("has_nvrtc = {}\nfrom_packages = {}\n", lock.base_cuda->has_nvrtc,
                         lock.base_cuda->from_packages);
+  }
   if (lock.base_cuda && lock.base_cuda->cudnn) add("cudnn", lock.base_cuda->cudnn->str());
   return text;
 }

@@ -103,9 +103,10 @@ class Resolver {
       lock_.nvcc = {};
     }
     if (spec_.cuda.nvcc) choose_nvcc(spec_, previous_, true, lock_, workspace_);
-    if (!spec_.verify.kernels.empty() && !lock_.cuda())
+    if (!spec_.verify.kernels.empty() && !lock_.cuda()) {
       throw LocatedError(spec_.verify.kernels[0].where,
                          "the image has no CUDA to compile this with", "add `cuda: 13.0`");
+    }
   }
 
   /// An old CUDA comes from conda-forge, unless the wheels bring it.

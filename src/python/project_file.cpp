@@ -94,9 +94,10 @@ std::string pinned_line(Node package, const fs::path& place) {
     if (!source) continue;
     std::string location =
         source["url"] ? text_of(source["url"]) : local_path(place, text_of(source["path"]));
-    if (source["commit-id"])
+    if (source["commit-id"]) {
       location =
           fmt::format("{}+{}@{}", text_of(source["type"]), location, text_of(source["commit-id"]));
+    }
     add_hash(source);
     return fmt::format("{} @ {}{}{}", name, with_subdirectory(location, source), marker, hashes);
   }

@@ -17,9 +17,10 @@ std::string find_value(const std::string& name, const Strings& options) {
     if (given != name) continue;
     // It may be a pipe, as from a password manager.
     std::ifstream stream{std::string(file)};
-    if (!stream || fs::is_directory(file))
+    if (!stream || fs::is_directory(file)) {
       throw InvalidInput(fmt::format("cannot read the file of the secret `{}`", name),
                          "write --secret NAME=FILE");
+    }
     return {std::istreambuf_iterator<char>(stream), {}};
   }
   std::string upper = name;

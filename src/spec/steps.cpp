@@ -137,9 +137,10 @@ Located<std::string> read_user(const Value& value) {
 
 Located<fs::path> read_local_path(const Value& value, const fs::path& directory) {
   const fs::path path = directory / value.text();
-  if (!fs::exists(path))
+  if (!fs::exists(path)) {
     value.fail(fmt::format("there is no `{}`", value.text()),
                "a path is relative to the spec, and takes no wildcards");
+  }
   const fs::path normal = path.lexically_normal();
   return {normal.has_filename() ? normal : normal.parent_path(), value.where()};
 }

@@ -36,7 +36,7 @@ def test_a_package_that_conda_and_pip_both_need_has_one_provider(describe):
     before = project.resolve()
     assert set(before["wheels"]) == {"jinja2", "pip"}
     assert before["conda"]["python"].startswith("3.11.") and "pip" not in before["conda"]
-    project.build()
+    assert project.build()["findings"] == []
     script = "python -c 'import jinja2, markupsafe; print(markupsafe.__file__)'; tqdm --version"
     path, version = project.shell(script).split()
     assert path.startswith("/opt/conda/lib/python3.11/") and version == before["conda"]["tqdm"]
