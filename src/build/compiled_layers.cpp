@@ -20,9 +20,10 @@ const FileSet kNoFiles{Digest::of({}), [](const EntrySink&) {}};
 void pass_on_kept(const BuildRequest::Kept& kept, const Root& root, Workspace& workspace,
                   const EntrySink& sink) {
   const fs::path path = root.locate(kept.from.value);
-  if (!fs::exists(path))
+  if (!fs::exists(path)) {
     throw LocatedError(kept.from.where,
                        fmt::format("the steps have made no `{}`", kept.from.value));
+  }
   const bool directory = fs::is_directory(path);
   const std::string to = clean_path(kept.to);
   if (directory && !to.empty()) sink({.path = to, .type = EntryType::directory, .mode = 0755}, {});
@@ -39,6 +40,8 @@ Blob run_build(const BuildContext& context, const std::vector<Copy>& copies,
     copy.place(fs::is_directory(stage.root().locate(copy.request().to)), {},
                [&](const Entry& entry, const Content& content) { writer.add(entry, content); });
   }
+  for (const BuildRequest::Kept& kept : context.spec.build.keep)
+    mark_as_outdated(stage.root().locate(kept.from.value));
   Secrets secrets;
   for (const Step& step : context.spec.build.run) {
     const Stage::Command command = command_for(step, context);

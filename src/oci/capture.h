@@ -6,23 +6,26 @@
 
 namespace cudaimg {
 
+class LayerStack;
+
 /// Turns what changes in a directory into a layer.
 class ChangeCapture {
  public:
   /// Gives a file's owner in the image.
-  using OwnerOf = std::function<Owner(const struct stat&)>;
+  using OwnerOf = std::function<Owner(const fs::path&, const struct stat&)>;
 
   /// May wrap an entry's content, or throw.
   using Filter = std::function<Content(const Entry&, Content)>;
 
-  /// Notes the directory's present state.
-  ChangeCapture(fs::path directory, OwnerOf owner_of);
+  /// Notes the directory's present state. A file that was only touched is left out if `original`,
+  /// which may be null, has the same.
+  ChangeCapture(fs::path directory, OwnerOf owner_of, const LayerStack* original);
 
   /// Adds what is new or different, and whiteouts for what is gone, sorted by name.
   void write_changes(LayerWriter& layer, const Filter& filter = {}) const;
 
  private:
-  /// A write shows in the time, and a replacement in the inode.
+  /// A write shows in the time of change, which no program can set, and a replacement in the inode.
   struct State {
     Entry entry;
     ino_t inode;
@@ -37,6 +40,7 @@ class ChangeCapture {
 
   fs::path directory_;
   OwnerOf owner_of_;
+  const LayerStack* original_;
   Tree before_;
 };
 
