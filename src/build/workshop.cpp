@@ -141,9 +141,9 @@ Workshop::Workshop(const BuildContext& context, WheelPins wheels, bool compilers
                  {"LD_LIBRARY_PATH", "$LD_LIBRARY_PATH:" + stubs},
                  // Otherwise the names of its temporary files, which vary, end up in the objects.
                  {"NVCC_APPEND_FLAGS", "--objdir-as-tempdir"}};
-    for (const auto& variable : architecture_variables(
-             target_architectures(context.spec.cuda, context.cuda->version, context.cuda->cudnn)))
-      variables.emplace_back(variable);
+    const auto gpus =
+        target_architectures(context.spec.cuda, context.cuda->version, context.cuda->cudnn);
+    for (const auto& variable : architecture_variables(gpus)) variables.emplace_back(variable);
     inputs_.emplace_back(embedded("stage/stub.sh"));
     inputs_.emplace_back(embedded("stage/nvcc.profile"));
     inputs_.push_back(join(context.spec.cuda.libraries, " "));

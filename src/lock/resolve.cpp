@@ -132,10 +132,14 @@ class Resolver {
     if (!lock_.base_cuda) return;
     for (const auto& [name, pin] : lock_.wheels) {
       if (!is_nvidia_library(name)) continue;
-      system_.refuse_base(
-          fmt::format("it has CUDA {}, and the `pip` packages bring another in `{}`",
-                      lock_.base_cuda->version.str(), name),
-          "use a base without CUDA, such as debian:12");
+      const std::string reason =
+          fmt::format("CUDA {}, and the `pip` packages bring another in `{}`",
+                      lock_.base_cuda->version.str(), name);
+      if (lock_.base_cuda->from_packages) {
+        throw InvalidInput("the OS packages have " + reason,
+                           "leave CUDA to `cuda:` and the wheels");
+      }
+      system_.refuse_base("it has " + reason, "use a base without CUDA, such as debian:12");
     }
     check_one_cuda(versions_of(lock_.wheels), lock_.base_cuda->version);
   }

@@ -45,7 +45,9 @@ def test_a_fresh_runner_pushes_torch_without_moving_it(directory, registry):
     moved = dict(layer_digests(pinned).items() - layer_digests(first).items())
     print(moved)
     assert [name for name in moved if "filelock" not in name] == ["test kernel"]
-    assert pinned["downloaded_bytes"] < 100e6 and pinned["uploaded_bytes"] < 5e6
+    # The OS layer's Python compiles the bytecode.
+    assert pinned["downloaded_bytes"] < first["layers"][0]["size"] + 10e6
+    assert pinned["uploaded_bytes"] < 5e6
 
     other = build_afresh(spec.replace("debian:12", "debian:13"))
     nvidia = {name: digest for name, digest in layer_digests(other).items() if "nvidia" in name}
