@@ -3,19 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "check/knowledge.h"
 #include "check/rules.h"
 
 namespace cudaimg {
+namespace {
+
+struct Claim {
+  const InstalledPackage* package;
+  std::string_view hash;
+};
+/// The first for each path.
+using Claims = std::unordered_map<std::string_view, Claim>;
+
+void check_directories(const Claims& claims, Findings& findings) {
+  std::set<std::string> messages;
+  for (const auto& [path, claim] : claims) {
+    for (size_t end = path.find('/'); end != Bytes::npos; end = path.find('/', end + 1)) {
+      const auto file = claims.find(path.substr(0, end));
+      if (file == claims.end()) continue;
+      messages.insert(fmt::format("/{} is a file in `{}` and a directory in `{}`", file->first,
+                                  file->second.package->name, claim.package->name));
+    }
+  }
+  for (const std::string& message : messages) {
+    findings.push_back(
+        {"file-collision", Severity::error, message, "keep one of the two packages"});
+  }
+}
+
+}  // namespace
 
 void check_collisions(const Subject& subject, Findings& findings) {
-  struct Claim {
-    const InstalledPackage* package;
-    std::string_view hash;
-  };
-  std::unordered_map<std::string_view, Claim> claims;
+  Claims claims;
   std::map<std::pair<std::string, std::string>, Strings> collisions;
   for (const InstalledPackage& package : subject.image.packages()) {
     for (const auto& [path, hash] : package.files) {
@@ -26,19 +49,7 @@ void check_collisions(const Subject& subject, Findings& findings) {
       }
     }
   }
-  std::map<std::string_view, std::string> in_the_way;
-  for (const auto& [path, claim] : claims) {
-    for (size_t end = path.find('/'); end != Bytes::npos; end = path.find('/', end + 1)) {
-      if (const auto file = claims.find(path.substr(0, end)); file != claims.end()) {
-        in_the_way[file->first] =
-            fmt::format("/{} is a file in `{}` and a directory in `{}`", file->first,
-                        file->second.package->name, claim.package->name);
-      }
-    }
-  }
-  for (const auto& [path, message] : in_the_way)
-    findings.push_back(
-        {"file-collision", Severity::error, message, "keep one of the two packages"});
+  check_directories(claims, findings);
   const Strings& interchangeable = Knowledge::get().interchangeable;
   for (const auto& [names, paths] : collisions) {
     const auto& [one, other] = names;

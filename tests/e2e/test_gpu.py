@@ -188,6 +188,8 @@ def test_a_missing_part_of_cudnn_is_named(frameworks):
     part = "libcudnn_engines_precompiled.so.9"
     [name] = [name for name in project.packages if re.fullmatch(r"nvidia-cudnn-cu\d+", name)]
     host_image.repack(name, host_image.installed(name), project.directory / "wheels", without=part)
+    assert f"needs {part}, which the loader cannot find" in project.build_error(3)
+    project.spec.write_text(project.spec.read_text() + "  allow: [missing-library]\n")
     project.build()
     probes = verify(project, status=3)
     assert probes["cuDNN"]["status"] == "failed" and part in probes["cuDNN"]["detail"]
