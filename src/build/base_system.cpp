@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "build/conda_layers.h"
-#include "build/placed_layer.h"
 #include "check/read_contents.h"
 #include "debian/os_layer.h"
 #include "lock/request.h"
@@ -67,12 +66,6 @@ std::vector<Layer> BaseSystem::layers() const {
   std::vector<Layer> all = inherited_.layers;
   for (const Layer& layer : layers_of(nodes_)) all.push_back(layer);
   return all;
-}
-
-Layer BaseSystem::layer_of(const GeneratedFiles& files) const {
-  PlacedLayer layer(tree(), workspace_.cache(), compression_, 1);
-  layer.add(files);
-  return layer.finish();
 }
 
 Layer BaseSystem::install(OsPins pins, std::span<const Layer> below,

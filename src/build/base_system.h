@@ -4,7 +4,6 @@
 #include "build/graph.h"
 #include "lock/lock.h"
 #include "oci/unpack.h"
-#include "rootfs/generated.h"
 #include "spec/spec.h"
 #include "store/workspace.h"
 
@@ -34,8 +33,6 @@ class BaseSystem {
   const std::vector<LayerContents>& contents() const { return contents_.get(); }
   FileTree tree() const { return tree_of(contents()); }
 
-  /// A layer that adds `files`, as a PlacedLayer.
-  Layer layer_of(const GeneratedFiles& files) const;
   /// A layer that installs `pins` on `below`, or that holds a new system if there is nothing below.
   Layer install(OsPins pins, std::span<const Layer> below, Compression compression) const;
 

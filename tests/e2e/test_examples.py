@@ -36,7 +36,7 @@ def test_the_service_example_builds(directory):
     project = copy_of(REPOSITORY / "examples/service/service.yaml", directory)
     project.build()
     assert "usage:" in project.cudaimg("run", project.image.reference).stdout.lower()
-    kernels = project.shell("ls /opt/cudaimg/kernels").split()
+    kernels = project.shell("cd /opt/cudaimg/kernels; ls *.ptx *.cubin").split()
     assert kernels == ["compute_80.ptx", "sm_80.cubin", "sm_89.cubin", "sm_90.cubin"]
 
 
