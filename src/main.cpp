@@ -43,6 +43,8 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &files);
   // Most threads only wait. With an arena each, the memory that they freed would add up.
   mallopt(M_ARENA_MAX, 2);
+  // Left to itself, glibc raises this limit, and then keeps the large buffers that are freed.
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
 }
 
 /// The options that `build` and `verify` share.
