@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(cudaimg VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CUDAIMG_WERROR "Treat compiler warnings as errors" OFF)
+option(CUDAIMG_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
+set(CUDAIMG_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -16,6 +18,12 @@ add_compile_options(-Wall -Wextra -Wshadow
   # GCC 12 reports these falsely inside std::string.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<BOOL:${CUDAIMG_WERROR}>:-Werror>)
+
+if(CUDAIMG_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${CUDAIMG_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CUDAIMG_SANITIZE})
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -5,6 +5,8 @@ target_link_libraries(unit_tests PRIVATE cudaimg_core doctest::doctest)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests)
 
+add_subdirectory(fuzz)
+
 # scripts/setup --tests installs pytest.
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(suite IN LISTS suites)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <map>
 #include <regex>
 
 #include "base/error.h"
@@ -89,11 +90,12 @@ std::optional<uint64_t> parse_number(std::string_view text) {
 
 Strings match(std::string_view text, const std::string& pattern) {
   constexpr size_t kLongest = 4096;  // std::regex recurses once per character.
+  if (text.size() > kLongest) return {};
+  // Compiling a pattern takes far longer than matching it.
+  thread_local std::map<std::string, std::regex> compiled;
+  const std::regex& regex = compiled.try_emplace(pattern, pattern).first->second;
   std::match_results<std::string_view::const_iterator> groups;
-  if (text.size() > kLongest ||
-      !std::regex_match(text.begin(), text.end(), groups, std::regex(pattern))) {
-    return {};
-  }
+  if (!std::regex_match(text.begin(), text.end(), groups, regex)) return {};
   return {groups.begin(), groups.end()};
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <regex>
-
 #include "net/url.h"
 #include "oci/descriptor.h"
 
@@ -22,23 +20,6 @@ std::string bearer_header(const std::string& token) {
 }
 
 }  // namespace
-
-Challenge Challenge::parse(std::string_view header) {
-  const std::string text(header.substr(0, 4096));
-  const std::regex item(R"re((\w+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^,\s]*)))?)re");
-  Challenge challenge;
-  for (std::sregex_iterator it(text.begin(), text.end(), item), end; it != end; ++it) {
-    const std::smatch& found = *it;
-    if (found[2].matched || found[3].matched) {
-      challenge.parameters[lowercase(found.str(1))] = found.str(2) + found.str(3);
-    } else if (challenge.scheme == "bearer") {
-      break;
-    } else {
-      challenge = {lowercase(found.str(1)), {}};
-    }
-  }
-  return challenge;
-}
 
 RegistrySession::RegistrySession(ImageName name, const std::string& actions, Http& http)
     : name_(std::move(name)),

@@ -1,18 +1,10 @@
 #pragma once
 
 #include "net/http.h"
+#include "registry/challenge.h"
 #include "registry/settings.h"
 
 namespace cudaimg {
-
-/// A WWW-Authenticate header.
-struct Challenge {
-  std::string scheme;  ///< In lower case.
-  std::map<std::string, std::string> parameters;
-
-  /// Takes Bearer where the header offers several schemes.
-  static Challenge parse(std::string_view header);
-};
 
 /// Authenticated requests to one repository of a registry. Threads can share it.
 class RegistrySession {

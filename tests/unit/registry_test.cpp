@@ -1,4 +1,4 @@
-#include "registry/session.h"
+#include "registry/challenge.h"
 #include "support.h"
 
 namespace cudaimg {
@@ -16,6 +16,8 @@ TEST_CASE("a challenge is read with its quoted commas, and Bearer is preferred")
     CHECK(Challenge::parse(both).scheme == "bearer");
     CHECK(Challenge::parse(both).parameters == Parameters{{"realm", "t"}});
   }
+  CHECK(Challenge::parse(R"(Basic realm="a \"b\" \\")").parameters.at("realm") == R"(a "b" \)");
+  CHECK(Challenge::parse(R"(Bearer x-y=1, realm="t")").parameters.at("realm") == "t");
   CHECK(Challenge::parse("").scheme.empty());
 }
 
