@@ -23,7 +23,8 @@ class ZstdWriter final : public Compressor {
       step(in, ZSTD_e_continue);
   }
 
-  Checksum splice(const DeflateSource& source, uint64_t size_limit) override {
+  Checksum splice(const DeflateSource& source, uint64_t size_limit,
+                  const Sink& /*copied*/) override {
     Checksum checksum;
     inflate_stream(source, checksum.passing_to([this](Bytes bytes) { write(bytes); }, size_limit));
     return checksum;

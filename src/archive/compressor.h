@@ -19,7 +19,8 @@ class Compressor {
 
   virtual void write(Bytes bytes) = 0;
   /// Adds what `source` holds, and returns its checksum. Throws once that passes `size_limit`.
-  virtual Checksum splice(const DeflateSource& source, uint64_t size_limit) = 0;
+  /// Output that equals the start of `source` goes to `copied`, if that is set.
+  virtual Checksum splice(const DeflateSource& source, uint64_t size_limit, const Sink& copied) = 0;
   virtual void finish() = 0;
 };
 

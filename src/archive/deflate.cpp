@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 
 #include "base/handle.h"
 
@@ -14,73 +16,7 @@ namespace {
 
 using namespace std::literals;
 
-constexpr size_t kBufferSize = 128 << 10;
 constexpr int kLevel = 5;
-
-/// The final block is looked for among a stream's last bytes.
-constexpr uint64_t kTail = 128 << 10;
-
-class Buffer {
- public:
-  uint8_t* data() const { return reinterpret_cast<uint8_t*>(bytes_->data()); }
-  Bytes first(size_t size) const { return {bytes_->data(), size}; }
-
-  /// Reads as much of the source from `offset` as fits, and returns how much that is.
-  uint32_t fill(const DeflateSource& source, uint64_t offset) const {
-    if (offset >= source.size) throw Error("the compressed data ends too early");
-    const size_t count = std::min<uint64_t>(kBufferSize, source.size - offset);
-    source.read(offset, bytes_->data(), count);
-    return static_cast<uint32_t>(count);
-  }
-
- private:
-  using Storage = std::array<char, kBufferSize>;
-  std::unique_ptr<Storage> bytes_ = std::make_unique_for_overwrite<Storage>();
-};
-
-/// Inflates with ISA-L, which is up to twice as fast as zlib but does not stop between blocks.
-/// Returns the bit offset of a block near the end, or else of an earlier one.
-///
-/// A block's start shows only when the input runs out inside its header, so the tail is fed in
-/// small steps until that happens.
-uint64_t inflate_quickly(const DeflateSource& source, const Sink& plain) {
-  constexpr uint32_t kSmallStep = 8;
-  const auto state = std::make_unique_for_overwrite<inflate_state>();
-  isal_inflate_init(state.get());
-  const Buffer input;
-  const Buffer output;
-  const uint64_t tail = source.size - std::min(source.size, kTail);
-  uint64_t block_start = 0;
-  uint64_t fed = 0;
-  uint32_t buffered = 0;
-  while (state->block_state != ISAL_BLOCK_FINISH) {
-    if (buffered == 0) {
-      buffered = input.fill(source, fed);
-      state->next_in = input.data();
-    }
-    uint64_t step = buffered;
-    if (fed < tail) {
-      step = std::min(step, tail - fed);
-    } else if (tail > 0 && block_start < tail * 8 && state->bfinal == 0) {
-      step = std::min<uint64_t>(step, kSmallStep);
-    }
-    state->avail_in = static_cast<uint32_t>(step);
-    buffered -= state->avail_in;
-    fed += step;
-    do {
-      state->next_out = output.data();
-      state->avail_out = kBufferSize;
-      if (isal_inflate(state.get()) < 0) throw Error("the compressed data is damaged");
-      plain(output.first(kBufferSize - state->avail_out));
-    } while (state->block_state != ISAL_BLOCK_FINISH &&
-             (state->avail_in > 0 || state->avail_out == 0));
-    if (state->block_state == ISAL_BLOCK_HDR) {
-      block_start = (fed - static_cast<uint64_t>(state->tmp_in_size)) * 8 -
-                    static_cast<uint64_t>(state->read_in_length);
-    }
-  }
-  return block_start;
-}
 
 /// Bit offsets in a deflate stream.
 struct FinalBlock {
@@ -88,55 +24,110 @@ struct FinalBlock {
   uint64_t end;
 };
 
-/// Inflates with zlib, which stops after each block, from the block at bit `start` to the end.
-/// `plain` gets the right bytes only if `start` is 0.
-FinalBlock find_final_block(const DeflateSource& source, uint64_t start, const Sink& plain) {
-  constexpr unsigned kInFinalBlock = 64;
-  constexpr unsigned kAtBoundary = 128;
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  const Handle<z_stream, inflateEnd> release(&stream);
-  const Buffer input;
-  const Buffer output;
-  uint64_t fed = start / 8;
-  if (start > 0) {
-    static constexpr std::array<Bytef, 1 << MAX_WBITS> kAnyHistory{};
-    inflateSetDictionary(&stream, kAnyHistory.data(), kAnyHistory.size());
-    input.fill(source, fed++);
-    inflatePrime(&stream, 8 - static_cast<int>(start % 8), *input.data() >> (start % 8));
+/// Inflates a stream and finds its final block, with ISA-L, which is up to twice as fast as zlib.
+///
+/// ISA-L stops only at the end of a final block. So it is told that each block is one, and is then
+/// restarted with the same history.
+class BlockInflater {
+ public:
+  BlockInflater(const DeflateSource& source, const Sink& plain, const Sink& unchanged)
+      : source_(source), plain_(plain), unchanged_(unchanged) {
+    isal_inflate_init(&state_);
   }
-  for (;;) {
-    stream.next_out = output.data();
-    stream.avail_out = kBufferSize;
-    const int status = inflate(&stream, Z_BLOCK);
-    if (status != Z_OK && status != Z_BUF_ERROR) throw Error("the compressed data is damaged");
-    plain(output.first(kBufferSize - stream.avail_out));
-    const auto flags = static_cast<unsigned>(stream.data_type);
-    if ((flags & kAtBoundary) != 0) {
-      const uint64_t here = (fed - stream.avail_in) * 8 - (flags & 63U);
-      if ((flags & kInFinalBlock) != 0) return {start, here};
-      start = here;
-    } else if (stream.avail_in == 0 && stream.avail_out > 0) {
-      stream.avail_in = input.fill(source, fed);
-      stream.next_in = input.data();
-      fed += stream.avail_in;
+
+  /// `unchanged` gets the bytes before the one in which the final block starts.
+  FinalBlock run() {
+    for (;;) {
+      if (state_.read_in_length == 0) {
+        if (state_.avail_in == 0) refill();
+        state_.read_in = *state_.next_in++;
+        state_.read_in_length = 8;
+        --state_.avail_in;
+      }
+      const uint64_t start = position();
+      // A block's first bit says whether it is the final one.
+      final_ = (state_.read_in & 1U) != 0;
+      state_.read_in |= 1U;
+      if (final_) unchanged_(first(input_, start / 8 - input_start_));
+      inflate_block();
+      if (final_) {
+        flush();
+        return {start, position()};
+      }
+      const size_t history = std::min(kHistory, output_end_);
+      state_.block_state = ISAL_BLOCK_NEW_HDR;
+      isal_inflate_set_dict(&state_, &output_[output_end_ - history],
+                            static_cast<uint32_t>(history));
     }
   }
-}
+
+ private:
+  static constexpr size_t kHistory = ISAL_DEF_HIST_SIZE;
+  static constexpr size_t kBufferSize = 128 << 10;
+
+  static Bytes first(std::span<const uint8_t> bytes, size_t size) {
+    return {reinterpret_cast<const char*>(bytes.data()), size};
+  }
+
+  uint64_t position() const {
+    return (input_end_ - state_.avail_in) * 8 - static_cast<uint64_t>(state_.read_in_length);
+  }
+
+  void inflate_block() {
+    for (;;) {
+      if (output_end_ == output_.size()) {
+        flush();
+        std::copy(output_.end() - kHistory, output_.end(), output_.begin());
+        flushed_ = output_end_ = kHistory;
+      }
+      state_.next_out = &output_[output_end_];
+      state_.avail_out = static_cast<uint32_t>(output_.size() - output_end_);
+      if (isal_inflate(&state_) < 0) throw Error("the compressed data is damaged");
+      output_end_ = output_.size() - state_.avail_out;
+      if (state_.block_state == ISAL_BLOCK_FINISH) return;
+      if (state_.avail_in == 0 && state_.avail_out > 0) refill();
+    }
+  }
+
+  void flush() { plain_(first(output_, output_end_).substr(std::exchange(flushed_, output_end_))); }
+
+  void refill() {
+    if (input_end_ >= source_.size) throw Error("the compressed data ends too early");
+    // The next block may start in the last bytes, which ISA-L has read ahead.
+    const uint64_t kept = std::min<uint64_t>(input_end_, sizeof state_.read_in);
+    if (!final_) unchanged_(first(input_, input_end_ - kept - input_start_));
+    input_start_ = input_end_ - kept;
+    const size_t count = std::min<uint64_t>(input_.size(), source_.size - input_start_);
+    source_.read(input_start_, reinterpret_cast<char*>(input_.data()), count);
+    input_end_ = input_start_ + count;
+    state_.next_in = &input_[kept];
+    state_.avail_in = static_cast<uint32_t>(count - kept);
+  }
+
+  const DeflateSource& source_;
+  const Sink& plain_;
+  const Sink& unchanged_;
+  bool final_ = false;
+  uint64_t input_start_ = 0;
+  uint64_t input_end_ = 0;
+  size_t flushed_ = 0;
+  size_t output_end_ = 0;
+  inflate_state state_;
+  std::array<uint8_t, kBufferSize> input_;
+  std::array<uint8_t, kHistory + kBufferSize> output_;
+};
 
 void copy_open_ended(const DeflateSource& source, const FinalBlock& final, const Sink& out) {
   const uint64_t spare_bits = source.size * 8 - final.end;
   if (spare_bits >= 8) throw Error("bytes follow the end of the compressed data");
-  const Buffer buffer;
-  for (uint64_t offset = 0; offset < source.size;) {
-    const size_t count = buffer.fill(source, offset);
-    // A block's first bit says whether it is the final one.
-    if (const uint64_t at = final.start / 8 - offset; at < count) {
-      buffer.data()[at] &= ~(1U << (final.start % 8));
-    }
-    offset += count;
-    if (offset == source.size) buffer.data()[count - 1] &= 0xffU >> spare_bits;
-    out(buffer.first(count));
+  std::string piece;
+  for (uint64_t offset = final.start / 8; offset < source.size; offset += piece.size()) {
+    piece.resize(std::min<uint64_t>(source.size - offset, 64 << 10));
+    source.read(offset, piece.data(), piece.size());
+    auto* bytes = reinterpret_cast<uint8_t*>(piece.data());
+    if (offset == final.start / 8) bytes[0] &= ~(1U << (final.start % 8));
+    if (offset + piece.size() == source.size) bytes[piece.size() - 1] &= 0xffU >> spare_bits;
+    out(piece);
   }
   // An empty stored block pads to a byte. Its 3-bit header goes in the spare bits if they suffice.
   if (spare_bits > 0) out(spare_bits >= 3 ? "\0\0\xff\xff"sv : "\0\0\0\xff\xff"sv);
@@ -163,33 +154,28 @@ void Checksum::append(const Checksum& next) {
   size += next.size;
 }
 
-void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& open_ended) {
-  const FinalBlock final =
-      source.size <= 2 * kTail
-          ? find_final_block(source, 0, plain)
-          : find_final_block(source, inflate_quickly(source, plain), [](Bytes) {});
-  copy_open_ended(source, final, open_ended);
+void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& unchanged,
+                        const Sink& changed) {
+  copy_open_ended(source, BlockInflater(source, plain, unchanged).run(), changed);
 }
 
 void inflate_stream(const DeflateSource& source, const Sink& plain) {
-  inflate_quickly(source, plain);
+  BlockInflater(source, plain, [](Bytes) {}).run();
 }
 
-std::string deflate_open_ended(Bytes plain) {
+Deflater::Deflater()
+    : compressor_(libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor) {
+  if (!compressor_) throw std::bad_alloc();
+}
+
+void Deflater::open_ended(Bytes plain, const Sink& out) {
   // libdeflate is several times faster than zlib, but always ends its stream.
-  const Handle<libdeflate_compressor, libdeflate_free_compressor> compressor(
-      libdeflate_alloc_compressor(kLevel));
-  if (!compressor) throw std::bad_alloc();
-  std::string closed(libdeflate_deflate_compress_bound(compressor.get(), plain.size()), '\0');
-  closed.resize(libdeflate_deflate_compress(compressor.get(), plain.data(), plain.size(),
-                                            closed.data(), closed.size()));
-  std::string open;
-  const auto read = [&](uint64_t offset, char* buffer, size_t size) {
-    closed.copy(buffer, size, offset);
-  };
+  const size_t bound = libdeflate_deflate_compress_bound(compressor_.get(), plain.size());
+  if (closed_.size() < bound) closed_.resize(bound);
+  const size_t size = libdeflate_deflate_compress(compressor_.get(), plain.data(), plain.size(),
+                                                  closed_.data(), bound);
   inflate_and_reopen(
-      {closed.size(), read}, [](Bytes) {}, [&](Bytes bytes) { open += bytes; });
-  return open;
+      ByteSource::in_memory({closed_.data(), size}), [](Bytes) {}, out, out);
 }
 
 std::string inflate_whole(Bytes deflated, size_t size) {

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "base/bytes.h"
+#include <memory>
+
+#include "base/byte_source.h"
+
+struct libdeflate_compressor;
 
 namespace cudaimg {
 
-/// A raw deflate stream of known length, read in pieces.
-struct DeflateSource {
-  uint64_t size = 0;
-  std::function<void(uint64_t offset, char* buffer, size_t size)> read;
-};
+/// A raw deflate stream.
+using DeflateSource = ByteSource;
 
 /// The length and CRC-32 of some bytes.
 struct Checksum {
@@ -25,12 +26,23 @@ struct Checksum {
 
 void inflate_stream(const DeflateSource& source, const Sink& plain);
 
-/// Inflates `source` into `plain`, and passes the stream itself to `open_ended` in a form that
-/// another stream can follow: with no block marked final, and ending on a byte boundary.
-void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& open_ended);
+/// Inflates `source` into `plain`, and passes the stream itself on in a form that another stream
+/// can follow: with no block marked final, and ending on a byte boundary. Its start goes to
+/// `unchanged` as it is, and then the rest to `changed`.
+void inflate_and_reopen(const DeflateSource& source, const Sink& plain, const Sink& unchanged,
+                        const Sink& changed);
 
-/// Compresses `plain` to a stream that another can follow.
-std::string deflate_open_ended(Bytes plain);
+/// Keeps its memory from one call to the next.
+class Deflater {
+ public:
+  Deflater();
+  /// Compresses `plain` to a stream that another can follow.
+  void open_ended(Bytes plain, const Sink& out);
+
+ private:
+  std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
+  std::string closed_;
+};
 
 /// Inflates a stream whose plain size is known and fits in memory.
 std::string inflate_whole(Bytes deflated, size_t size);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <future>
+#include <optional>
+#include <vector>
 
 #include "archive/compressor.h"
 
@@ -13,19 +14,29 @@ class GzipWriter final : public Compressor {
   GzipWriter(Sink compressed, Sink plain, size_t threads);
 
   void write(Bytes bytes) override;
-  Checksum splice(const DeflateSource& source, uint64_t size_limit) override;
+  Checksum splice(const DeflateSource& source, uint64_t size_limit, const Sink& copied) override;
   void finish() override;
 
  private:
-  void compress_pending();
+  /// A part that is compressed on its own, perhaps on another thread.
+  struct Chunk {
+    Deflater deflater;
+    std::string plain;
+    std::string deflated;
+    std::future<void> done;
+  };
+
+  Chunk& chunk(size_t number);
+  void compress_pending(std::launch launch);
   void drain(size_t keep);
 
   Sink compressed_;
   Sink plain_;
-  size_t threads_;
   Checksum total_;
-  std::string pending_;
-  std::deque<std::future<std::string>> chunks_;
+  /// A ring, in which chunk `started_` is being filled.
+  std::vector<std::optional<Chunk>> chunks_;
+  size_t started_ = 0;
+  size_t written_ = 0;
 };
 
 }  // namespace cudaimg

@@ -6,6 +6,9 @@
 
 #include <algorithm>
 
+#include "archive/gunzip.h"
+#include "base/byte_source.h"
+
 namespace cudaimg {
 namespace {
 
@@ -34,9 +37,9 @@ std::string text_of(const char* text) {
 }  // namespace
 
 ArchiveReader::ArchiveReader(Source source, Format format)
-    : source_(std::move(source)), archive_(archive_read_new(), archive_read_free) {
+    : source_(gunzipped(std::move(source))), archive_(archive_read_new(), archive_read_free) {
   archive* reader = archive_.get();
-  archive_read_support_filter_gzip(reader);
+
   archive_read_support_filter_bzip2(reader);
   archive_read_support_filter_xz(reader);
   archive_read_support_filter_zstd(reader);
@@ -113,13 +116,7 @@ ArchiveReader::Source memory_source(Bytes bytes) {
 }
 
 ArchiveReader::Source file_source(const fs::path& path) {
-  return [file = std::make_shared<File>(File::open(path)), offset = uint64_t{0},
-          buffer = std::string(256 << 10, '\0')]() mutable {
-    const size_t count = std::min<uint64_t>(buffer.size(), file->size() - offset);
-    file->read_at(offset, buffer.data(), count);
-    offset += count;
-    return Bytes(buffer.data(), count);
-  };
+  return ByteSource::of_file(path).pieces();
 }
 
 }  // namespace cudaimg

@@ -73,7 +73,7 @@ void LayerWriter::add_zipped(const std::string& path, uint32_t mode, const ZipRe
     return add(entry, [&](const Sink& sink) { zip.stream(member, sink); });
   }
   if (!begin(entry)) return;
-  member.check(compressor_->splice(zip.raw(member), entry.size));
+  member.check(compressor_->splice(zip.raw(member), entry.size, {}));
   compressor_->write(tar_padding(entry.size));
 }
 

@@ -50,14 +50,9 @@ std::string random_content(std::mt19937& random) {
   return content;
 }
 
-DeflateSource source_of(const std::string& deflated) {
-  return {deflated.size(),
-          [&](uint64_t offset, char* buffer, size_t size) { deflated.copy(buffer, size, offset); }};
-}
-
 std::string splice_failure(const std::string& deflated, uint64_t limit) {
   GzipWriter writer([](Bytes) {}, [](Bytes) {}, 1);
-  return failure_of([&] { writer.splice(source_of(deflated), limit); });
+  return failure_of([&] { writer.splice(ByteSource::in_memory(deflated), limit, {}); });
 }
 
 }  // namespace
@@ -82,7 +77,7 @@ TEST_CASE("any mix of spliced and plain data is one gzip member of the same byte
       const std::string deflated = zlib_deflate(content, level, strategy, 1 + int(random() % 9));
       Checksum checksum;
       checksum.update(content);
-      CHECK(writer.splice(source_of(deflated), content.size()) == checksum);
+      CHECK(writer.splice(ByteSource::in_memory(deflated), content.size(), {}) == checksum);
     }
     writer.finish();
     CHECK((seen == expected));
@@ -101,7 +96,7 @@ TEST_CASE("a long stream is spliced whatever its blocks are like") {
         const std::string deflated = zlib_deflate(content, 1, strategy, memory);
         std::string gzip;
         GzipWriter writer([&](Bytes bytes) { gzip += bytes; }, [](Bytes) {}, 1);
-        writer.splice(source_of(deflated), content.size());
+        writer.splice(ByteSource::in_memory(deflated), content.size(), {});
         writer.write("end");
         writer.finish();
         CHECK((gunzip_one_member(gzip, content.size() + 3) == content + "end"));
@@ -117,7 +112,7 @@ TEST_CASE("a spliced stream is copied, not recompressed") {
   const std::string stored = zlib_deflate(std::string(1 << 20, 'a'), 0, Z_DEFAULT_STRATEGY, 8);
   std::string gzip;
   GzipWriter writer([&](Bytes bytes) { gzip += bytes; }, [](Bytes) {}, 1);
-  writer.splice(source_of(stored), 1 << 20);
+  writer.splice(ByteSource::in_memory(stored), 1 << 20, {});
   CHECK(gzip.size() == 10 + stored.size());
 }
 
