@@ -6,7 +6,10 @@
 #include <chrono>
 #include <csignal>
 
+#include "base/activity.h"
+#include "base/console.h"
 #include "cli/commands.h"
+#include "cli/diagnostics.h"
 #include "cli/output.h"
 
 namespace cudaimg {
@@ -93,6 +96,8 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     added->callback([&chosen, function] { chosen = function; });
     added->add_option("-j,--jobs", arguments.jobs, "How many processors to use (default: all)")
         ->check(CLI::Range(1, 1024));
+    added->add_flag_callback(
+        "-q,--quiet", [] { set_verbosity(Verbosity::quiet); }, "Show no progress");
     return added;
   };
   CLI::App* build = command("build", "Build the image that a spec describes", build_command);
@@ -108,6 +113,10 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_option("SPEC", arguments.spec, "The spec, a YAML file")->required();
     each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
     each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
+    each->add_flag_callback(
+            "-v,--verbose", [] { set_verbosity(Verbosity::verbose); },
+            "Show reused layers, and what steps print")
+        ->excludes("--quiet");
   }
   for (CLI::App* each : {check, push, verify, run}) {
     each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
@@ -199,6 +208,7 @@ int run_program(int argc, char** argv, Arguments& arguments) {
     throw InvalidInput(error.what(), "see --help");
   }
   Workspace workspace(Cache::default_directory(), arguments.jobs, arguments.offline);
+  const LiveDisplay display;
   return chosen(arguments, workspace);
 }
 
@@ -207,8 +217,7 @@ int report_failure(const std::exception& error, bool json) {
     std::cerr << "interrupted\n";
     return 128 + received_signal;
   }
-  const ErrorReport report = describe(error);
-  std::cerr << report.text;
+  const ErrorReport report = report_error(error);
   if (json) print_json({{"error", report.text}});
   return static_cast<int>(report.exit);
 }

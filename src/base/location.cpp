@@ -17,8 +17,8 @@ std::string point_at(const Location& where, const std::string& message) {
 
 }  // namespace
 
-LocatedError::LocatedError(const Location& where, const std::string& message, std::string advice)
-    : InvalidInput(point_at(where, message), std::move(advice)) {
+LocatedError::LocatedError(const Location& place, const std::string& message, std::string advice)
+    : InvalidInput(point_at(place, message), std::move(advice)), HasLocation{place} {
   // What text copied from a web page brings along.
   if (where.text.find("\xc2\xa0") != std::string::npos) {
     hint = "this line holds a no-break space: type an ordinary one";

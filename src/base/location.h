@@ -21,9 +21,19 @@ struct Located {
   Location where;
 };
 
+/// What an error can be besides, so that CI can mark the line.
+struct HasLocation {
+  Location where;
+};
+
+/// Work that failed, and the place that asked for it.
+struct PlacedError : Error, HasLocation {
+  PlacedError(const Error& error, const Location& place) : Error(error), HasLocation{place} {}
+};
+
 /// Reads "file:line:column: message", followed by the line with a caret.
-struct LocatedError : InvalidInput {
-  LocatedError(const Location& where, const std::string& message, std::string advice = {});
+struct LocatedError : InvalidInput, HasLocation {
+  LocatedError(const Location& place, const std::string& message, std::string advice = {});
 };
 
 }  // namespace cudaimg

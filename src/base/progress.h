@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <cstdio>
 
 namespace cudaimg {
 
-/// One line of progress on stderr, such as "      Built numpy".
-inline void progress(std::string_view verb, std::string_view detail) {
-  std::fputs(fmt::format("{:>11} {}\n", verb, detail).c_str(), stderr);
-}
+/// One line of progress on stderr, such as "      Built numpy". With -q, only a "Note" is shown.
+void progress(std::string_view verb, std::string_view detail);
+/// One that only -v shows.
+void verbose_progress(std::string_view verb, std::string_view detail);
 
 class Stopwatch {
  public:

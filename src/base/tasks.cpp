@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/activity.h"
 #include "base/error.h"
 
 namespace cudaimg {
@@ -47,7 +48,8 @@ void parallel_for(size_t count, size_t threads, const std::function<void(size_t)
   std::atomic<size_t> next = 0;
   std::once_flag failed;
   std::exception_ptr failure;
-  const auto worker = [&] {
+  const auto worker = [&, row = ActivityGroup::current()] {
+    const ActivityGroup group(row);
     try {
       for (size_t index = next++; index < count; index = next++) work(index);
     } catch (...) {

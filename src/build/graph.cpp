@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "archive/tar.h"
+#include "base/activity.h"
 #include "base/progress.h"
 #include "base/tasks.h"
 #include "oci/layer_writer.h"
@@ -69,13 +70,18 @@ void LayerGraph::note_failure() {
 
 BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
                               const std::function<BuiltLayer()>& make) const {
+  const ActivityGroup group(name);
   const BlobDirectory& blobs = cache_.blobs();
   for (const auto& [recorded_key, record] : parse_records(cache_.record(key).value_or(""))) {
     if (blobs.has(record.blob) && (record.facts.size == 0 || blobs.has(record.facts))) {
+      verbose_progress("Cached", name);
       return recorded_layer(record, compression_, BlobSource::in(blobs));
     }
   }
-  if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) return *found;
+  if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) {
+    verbose_progress("Found", fmt::format("{} in {}", name, found->layer.source.repository));
+    return *found;
+  }
   BuiltLayer built = with_context(fmt::format("cannot build the layer `{}`", name), make);
   built.layer.name = name;
   write_file(cache_.record_path(key), format_records({{key, built.record()}}));
@@ -86,11 +92,14 @@ BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
 
 LayerGraph::Nodes LayerGraph::run(const std::vector<Layer>& inherited) {
   const size_t count = image_.size() + inherited.size();
+  Activity building("Building", "layers", Activity::Unit::layers);
+  building.expect(image_.size());
   parallel_for(count, count, [&](size_t index) {
     try {
       if (index >= image_.size()) return exchange_->publish(inherited[index - image_.size()]);
       if (const BuiltLayer& built = image_[index].result.get(); !built.is_empty())
         exchange_->publish(built.layer);
+      building.advance(1);
     } catch (...) {
       note_failure();
     }

@@ -13,7 +13,8 @@ Stage::Command command_for(const Step& step, const BuildContext& context) {
                                step.network ? "" : ", which has no network,"),
           .arguments = {"/bin/sh", "-ec", step.command.value},
           .network = step.network,
-          .secrets = Secrets(step.secrets, context.options.secrets)};
+          .secrets = Secrets(step.secrets, context.options.secrets),
+          .where = where};
 }
 
 std::string step_identity(const Step& step) {

@@ -42,6 +42,7 @@ BuiltLayer build_layer(const PackageGroup& group, const WheelVersions& versions,
   return workspace.processors().run(size, [&] {
     LayerWriter layer(workspace.cache().blobs(), context.options.compression,
                       group.files ? 1 : workspace.processors().count());
+    if (group.files) layer.expect(size);
     for (size_t i = 0; group.files && i < count; ++i)
       with_context(failure(i), [&] { wheels[i].install(layer); });
     for (const Bytecode& bytecode : bytecodes) bytecode.install(layer);

@@ -3,6 +3,7 @@
 #include "build/locking.h"
 #include "build/registry_exchange.h"
 #include "cli/destinations.h"
+#include "cli/diagnostics.h"
 #include "cli/findings_output.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
@@ -47,9 +48,8 @@ void report_verification(const std::optional<Verification>& verification, bool h
   if (!has_cuda) return progress("Note", "not verified: the image has no CUDA");
   const std::string_view reason = verification ? verification->meaning() : "--verify is off";
   if (images.empty()) {
-    std::cerr << describe(Error(fmt::format("{}, so it was not written or tagged", reason),
-                                "to skip the test, build with --verify off"))
-                     .text;
+    report_error(Error(fmt::format("{}, so it was not written or tagged", reason),
+                       "to skip the test, build with --verify off"));
   } else {
     progress("Note", fmt::format("not verified: {}. On a GPU host, run: cudaimg verify {}", reason,
                                  shell_word(images.back())));
@@ -101,9 +101,9 @@ int build_command(const Arguments& arguments, Workspace& workspace) {
   const BuildOptions options = build_options(arguments, destinations);
   const AssembledImage built = assemble(spec, lock, options, exchange, workspace);
   if (!arguments.lock.locked) record_layers(spec, lock, records_of(built.built));
-  print_findings(built.findings, std::cerr);
+  report_findings(built.findings, spec.file);
   if (has_error(built.findings)) {
-    std::cerr << describe(Error("the image is faulty, so it was not written or tagged")).text;
+    report_error(Error("the image is faulty, so it was not written or tagged"));
     if (arguments.json) print_json(to_json(built, {}, std::nullopt, workspace));
     return static_cast<int>(Exit::faulty_image);
   }

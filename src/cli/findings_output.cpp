@@ -2,26 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
 #include <set>
 
+#include "base/console.h"
+
 namespace cudaimg {
-namespace {
 
 const char* word_for(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
-
-/// Names come from the image, and must not drive the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return text;
-}
-
-}  // namespace
 
 void print_findings(const Findings& findings, std::ostream& out) {
   std::set<std::string> errors;

@@ -7,6 +7,9 @@
 
 namespace cudaimg {
 
+/// "error" or "warning"
+const char* word_for(Severity severity);
+
 /// Each finding with its remedy. After errors, a line says how to accept them.
 void print_findings(const Findings& findings, std::ostream& out);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/diagnostics.h"
 #include "cli/output.h"
 #include "run/container.h"
 #include "transport/transport.h"
@@ -49,7 +50,7 @@ int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
   try {
     return Container(image, HostDriver::find(), workspace).run(options);
   } catch (const CommandNotStarted& error) {
-    std::cerr << describe(error).text;
+    report_error(error);
     return 127;  // As a shell does.
   }
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/diagnostics.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
 #include "run/reports.h"
@@ -32,7 +33,7 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
                 {"probes", verification.probes}});
   }
   if (verification.outcome != Exit::done) {
-    std::cerr << describe(Error(fmt::format("not verified: {}", verification.meaning()))).text;
+    report_error(Error(fmt::format("not verified: {}", verification.meaning())));
   }
   return static_cast<int>(verification.outcome);
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/console.h"
 #include "base/process.h"
 #include "base/progress.h"
 #include "net/url.h"
@@ -34,6 +35,7 @@ class Git {
 
   std::string run(Strings arguments) const {
     arguments.insert(arguments.begin(), program_);
+    const RowsHidden may_ask_for_a_password;
     const CommandResult result = run_command(
         {.arguments = arguments, .extra_environment = variables_, .directory = directory_});
     if (result.status != 0)

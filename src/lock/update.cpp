@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/activity.h"
 #include "base/progress.h"
 #include "lock/choose_sources.h"
 #include "lock/request.h"
@@ -124,6 +125,7 @@ Lock update_lock(const Spec& spec, const LockOptions& options, const Inspector& 
   }
 
   const Stopwatch stopwatch;
+  const Activity resolving("Resolving", spec.file.native());
   Lock keep;
   if (existing && !options.upgrade) {
     keep = *existing;

@@ -13,8 +13,11 @@ namespace {
 /// For a body that is kept in memory: a manifest, a release file or an error.
 constexpr size_t kLargestBody = 16 << 20;
 
-int on_progress(void* /*context*/, curl_off_t /*to_get*/, curl_off_t /*got*/,
-                curl_off_t /*to_send*/, curl_off_t /*sent*/) {
+int on_progress(void* context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                curl_off_t sent) {
+  auto& activity = *static_cast<Activity*>(context);
+  activity.expect(static_cast<uint64_t>(to_get + to_send));
+  activity.reach(static_cast<uint64_t>(got + sent));
   return work_cancelled() ? 1 : 0;
 }
 
@@ -46,7 +49,11 @@ size_t Transfer::callback(char* data, size_t size, size_t count, void* self) {
 }
 
 Transfer::Transfer(CURL* curl, const HttpRequest& request, const std::string& url)
-    : curl_(curl), request_(request), to_skip_(request.resume_from) {
+    : curl_(curl),
+      request_(request),
+      to_skip_(request.resume_from),
+      activity_(request.method == "GET" || request.method == "HEAD" ? "Fetching" : "Uploading",
+                fs::path(cut(without_credentials(request.url), '?').first).filename().native()) {
   set_policy();
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_ERRORBUFFER, reason_.data());
@@ -85,6 +92,7 @@ void Transfer::set_policy() {
       static_cast<long>(parse_number(environment("CUDAIMG_STALL_SECONDS")).value_or(120)));
   set(CURLOPT_NOPROGRESS, 0L);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
+  set(CURLOPT_XFERINFODATA, &activity_);
 
   std::string bundle = environment("SSL_CERT_FILE");
   if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());

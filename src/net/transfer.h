@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/activity.h"
 #include "net/http.h"
 
 namespace cudaimg {
@@ -45,6 +46,7 @@ class Transfer {
   uint64_t body_offset_ = 0;
   uint64_t received_ = 0;
   uint64_t sent_ = 0;
+  Activity activity_;
 };
 
 }  // namespace cudaimg

@@ -40,6 +40,10 @@ struct Layer {
   /// The serialized LayerContents, at `source` too. Only a LayerWriter sets it.
   Blob contents = Blob::of({});
 
+  /// What to call it in front of the user.
+  std::string title() const {
+    return name.empty() ? "layer " + blob.digest.hex().substr(0, 12) : name;
+  }
   fs::path file() const { return source.file(blob); }
   /// Whether it lists every parent directory under its real path, so it can be unpacked alone.
   bool stands_alone() const { return !name.empty(); }

@@ -17,7 +17,11 @@ LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, si
       compression_(compression),
       blob_(blobs),
       compressor_(Compressor::create(
-          compression, [this](Bytes bytes) { blob_.write(bytes); },
+          compression,
+          [this](Bytes bytes) {
+            blob_.write(bytes);
+            activity_.advance(bytes.size());
+          },
           [this](Bytes bytes) {
             diff_id_.update(bytes);
             scanner_.write(bytes);

@@ -5,6 +5,7 @@
 #include "archive/compressor.h"
 #include "archive/entry.h"
 #include "archive/zip.h"
+#include "base/activity.h"
 #include "contents/scanner.h"
 #include "oci/image.h"
 
@@ -25,6 +26,9 @@ class LayerWriter {
   LayerWriter(const LayerWriter&) = delete;
   LayerWriter& operator=(const LayerWriter&) = delete;
 
+  /// About how large the blob will be, for the progress display.
+  void expect(uint64_t size) { activity_.expect(size); }
+
   void add(const Entry& entry, const Content& content = {});
   void add_file(const std::string& path, Bytes content, uint32_t mode = 0644);
   /// Adds a member of a zip file. A large one is spliced in without being recompressed.
@@ -41,6 +45,7 @@ class LayerWriter {
   /// Writes the header, unless the path is taken.
   bool begin(const Entry& entry);
 
+  Activity activity_{"Packing", "a layer"};
   BlobDirectory blobs_;
   Compression compression_;
   BlobWriter blob_;

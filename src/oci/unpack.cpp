@@ -8,6 +8,7 @@
 
 #include "archive/root_writer.h"
 #include "archive/tar.h"
+#include "base/activity.h"
 #include "base/tasks.h"
 
 namespace cudaimg {
@@ -21,7 +22,17 @@ constexpr const char* kUnstackable = "unstackable";
 }  // namespace
 
 void read_layer(const Layer& layer, const std::function<void(ArchiveReader&)>& read) {
-  ArchiveReader plain(layer.file(), ArchiveReader::Format::bare);
+  const ActivityGroup group(layer.title());
+  const ArchiveReader::Source file = file_source(layer.file());
+  Activity unpacking("Unpacking", {});
+  unpacking.expect(layer.blob.size);
+  ArchiveReader plain(
+      [&] {
+        const Bytes bytes = file();
+        unpacking.advance(bytes.size());
+        return bytes;
+      },
+      ArchiveReader::Format::bare);
   if (!plain.next()) return;
   // umoci can end a layer without padding its last file, and container runtimes accept that.
   ArchiveReader tar(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/activity.h"
 #include "base/progress.h"
 
 namespace cudaimg {
@@ -34,6 +35,7 @@ void Push::send_layer(const Layer& layer) {
   std::unique_lock lock(mutex_);
   if (!sent_.insert(layer.blob.digest).second) return;
   lock.unlock();
+  const ActivityGroup group(layer.title());
   in_each_repository([&](Repository& repository) { repository.put(layer.blob, layer.source); });
 }
 

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "base/activity.h"
 #include "cuda/verifier.h"
 #include "run/container.h"
 
@@ -30,6 +31,7 @@ Verification verify(const Image& image, const ProbeOptions& options, Workspace& 
     throw InvalidInput(fmt::format("the image has no /{}", kVerifier),
                        "build it with cudaimg, from a spec that has `cuda:`");
   }
+  const Activity verifying("Verifying", "on the GPU");
   const File log = File::in_memory();
   int status = 127;
   try {

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/activity.h"
 #include "base/tasks.h"
 #include "sandbox/child.h"
 #include "sandbox/virtual_owners.h"
@@ -189,6 +190,7 @@ Environment build_environment() {
 }
 
 std::string run_build_step(Sandbox sandbox) {
+  const Activity running("Running", name_of(sandbox.command[0]));
   const File nothing = File::open("/dev/null");
   const File log = File::in_memory();
   if (sandbox.input == STDIN_FILENO) sandbox.input = nothing.fd();

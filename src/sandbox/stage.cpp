@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sandbox/log_follower.h"
+
 namespace cudaimg {
 namespace {
 
@@ -119,7 +121,10 @@ void Stage::run(const Command& command) {
     for (std::string path = bind.target; !root_.has(path); path = parent_of(path))
       mount_points.push_back(root_.locate(path));
   }
-  const int status = run_in_sandbox(sandbox);
+  const int status = [&] {
+    const LogFollower follower(log, command.secrets);
+    return run_in_sandbox(sandbox);
+  }();
   std::error_code in_use;
   for (const fs::path& path : mount_points) fs::remove(path, in_use);
   if (status == 0) return;
@@ -127,8 +132,10 @@ void Stage::run(const Command& command) {
   const std::string printed = without_credentials(command.secrets.masked(log.read_all()));
   const fs::path kept = cache_.log_path(Digest::of(printed));
   write_file(kept, printed);
-  throw Error(fmt::format("{} exited with status {}:{}", command.title, status, excerpt(printed)),
-              "the whole log is " + kept.string());
+  throw PlacedError(
+      Error(fmt::format("{} exited with status {}:{}", command.title, status, excerpt(printed)),
+            "the whole log is " + kept.string()),
+      command.where);
 }
 
 }  // namespace cudaimg

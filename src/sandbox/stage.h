@@ -4,6 +4,7 @@
 #include <span>
 
 #include "archive/root.h"
+#include "base/location.h"
 #include "oci/capture.h"
 #include "oci/image.h"
 #include "oci/stack.h"
@@ -37,6 +38,8 @@ class Stage {
     bool network = false;
     /// Each is a variable, and a file in /run/secrets.
     Secrets secrets = {};
+    /// Where the spec has it, if it does.
+    Location where = {};
   };
   /// A failure throws, with the errors that the command printed and the path of its whole log.
   void run(const Command& command);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/activity.h"
 #include "registry/pull.h"
 #include "transport/archives.h"
 #include "transport/squashfs.h"
@@ -52,6 +53,7 @@ void check_writable(const ImageReference& reference) {
 
 void write_image(const ImageReference& reference, const StoredImage& stored, Workspace& workspace) {
   with_context(fmt::format("cannot write the image `{}`", to_string(reference)), [&] {
+    const Activity writing("Writing", to_string(reference));
     check_writable(reference);
     const std::vector<Layer>& layers = stored.image.layers;
     parallel_for(layers.size(), Workspace::kConnections, [&](size_t i) { layers[i].file(); });
