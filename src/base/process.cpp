@@ -1,13 +1,51 @@
 #include "base/process.h"
 
-#include <spawn.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/handle.h"
+#include <array>
+#include <csignal>
+
 #include "base/tasks.h"
 
 namespace cudaimg {
+namespace {
+
+/// posix_spawn cannot tie a child's life to its parent's.
+pid_t spawn(const std::vector<char*>& arguments, const std::vector<char*>& variables,
+            const fs::path& directory, const std::array<int, 3>& streams) {
+  const pid_t parent = getpid();
+  volatile int error = 0;
+  const pid_t child = vfork();
+  if (child == 0) {
+    signal(SIGTERM, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent &&
+        dup2(streams[0], STDIN_FILENO) >= 0 && dup2(streams[1], STDOUT_FILENO) >= 0 &&
+        dup2(streams[2], STDERR_FILENO) >= 0 && chdir(directory.c_str()) == 0)
+      execve(arguments[0], arguments.data(), variables.data());
+    error = errno;
+    _exit(127);
+  }
+  if (error != 0) {
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    errno = error;
+  }
+  if (child < 0 || error != 0) throw_errno("run", arguments[0]);
+  return child;
+}
+
+}  // namespace
+
+Process::Process(pid_t pid)
+    : file_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)), "a process") {}
+
+bool Process::has_ended(int milliseconds_to_wait) const {
+  pollfd event{fd(), POLLIN, 0};
+  return poll(&event, 1, milliseconds_to_wait) > 0;
+}
 
 Strings to_assignments(const Environment& variables) {
   Strings assignments;
@@ -70,21 +108,18 @@ CommandResult run_command(const Command& command) {
   const File in = File::in_memory(command.input);
   const File out = File::in_memory();
   const File err = File::in_memory();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const Handle<posix_spawn_file_actions_t, posix_spawn_file_actions_destroy> release(&actions);
-  posix_spawn_file_actions_adddup2(&actions, in.fd(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, out.fd(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.fd(), STDERR_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
-
-  const std::string& program = command.arguments.at(0);
-  pid_t child = 0;
-  errno = posix_spawn(&child, program.c_str(), &actions, nullptr, c_array(command.arguments).data(),
-                      c_array(assignments).data());
-  if (errno != 0) throw_errno("run", program);
+  const bool cleaning_up = work_cancelled();
+  const pid_t child = spawn(c_array(command.arguments), c_array(assignments), command.directory,
+                            {in.fd(), out.fd(), err.fd()});
+  const Process process(child);
+  while (!process.has_ended(100)) {
+    if (!work_cancelled() || cleaning_up) continue;
+    kill(child, SIGTERM);
+    break;
+  }
   int status = 0;
-  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) throw_errno("wait for", program);
+  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+    throw_errno("wait for", command.arguments[0]);
   throw_if_cancelled();
   return {exit_status(status), out.read_all(), err.read_all()};
 }

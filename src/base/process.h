@@ -29,6 +29,19 @@ fs::path config_home();
 /// Finds a program beside this one, or else on PATH.
 std::optional<fs::path> find_program(const std::string& name);
 
+/// Tells when a process has ended. Safe between fork and exec.
+class Process {
+ public:
+  explicit Process(pid_t pid);
+
+  /// Becomes readable at the end.
+  int fd() const { return file_.fd(); }
+  bool has_ended(int milliseconds_to_wait = 0) const;
+
+ private:
+  File file_;
+};
+
 struct Command {
   Strings arguments;  ///< The first is the program's path. No shell is involved.
   std::string input = {};
@@ -42,7 +55,8 @@ struct CommandResult {
   std::string err;
 };
 
-/// Runs a program of the host to its end.
+/// Runs a program of the host to its end. It gets SIGTERM if the work is cancelled meanwhile, or
+/// cudaimg is killed.
 CommandResult run_command(const Command& command);
 
 }  // namespace cudaimg

@@ -61,8 +61,15 @@ bool describe_sandbox(const Cache& cache, Report& report) {
   const TempPath changes = cache.scratch();
   std::string state = "overlay";
   try {
-    const Overlay overlay({layer.path()}, changes.path());
-    report.line("sandbox", "user namespaces, with overlays");
+    if (sandbox_mode(Sandbox::Purpose::build) == SandboxMode::chroot) {
+      state = "chroot";
+      report.line(
+          "sandbox",
+          "a plain chroot, since namespaces are denied: steps and `run` copy the image first");
+    } else {
+      const Overlay overlay({layer.path()}, changes.path());
+      report.line("sandbox", "user namespaces, with overlays");
+    }
   } catch (const OverlayError&) {
     state = "copy";
     report.line(

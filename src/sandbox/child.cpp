@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mount.h>
@@ -15,6 +16,7 @@
 
 #include <csignal>
 
+#include "sandbox/stand_ins.h"
 #include "sandbox/virtual_owners.h"
 
 namespace cudaimg {
@@ -50,40 +52,76 @@ std::string prepare_overlay(const Sandbox& sandbox, bool user_namespace) {
                      user_namespace ? ",userxattr" : "");
 }
 
+std::string filter_for(const Sandbox& sandbox, SandboxMode mode) {
+  if (sandbox.owners == nullptr && mode != SandboxMode::chroot) return {};
+  CallFilter filter;
+  if (sandbox.owners != nullptr) VirtualOwners::watch(filter);
+  if (mode == SandboxMode::chroot) watch_stand_ins(sandbox, filter);
+  return filter.program();
+}
+
+/// Leaves root its power over the files that it can reach, and not that to reach others.
+bool drop_capabilities() {
+  uint32_t kept = 0;
+  for (const int capability : {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_SETFCAP,
+                               CAP_SETGID, CAP_SETUID, CAP_NET_BIND_SERVICE})
+    kept |= 1U << capability;
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  kept &= sets[0].permitted;
+  sets = {{{kept, kept, 0}, {}}};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         syscall(SYS_capset, &header, sets.data()) == 0;
+}
+
+/// Does what the kernel does when process 1 ends. Each killed child's children come to this
+/// process, and go in the next round.
+[[noreturn]] void end_descendants(int status) {
+  for (;;) {
+    std::array<char, 4096> list{};
+    const int fd = open("/proc/thread-self/children", O_RDONLY);
+    if (read(fd, list.data(), list.size() - 1) <= 0) _exit(status);
+    close(fd);
+    pid_t child = 0;
+    for (const char digit : std::string_view(list.data())) {
+      if (digit == ' ') kill(child, SIGKILL);
+      child = digit == ' ' ? 0 : child * 10 + (digit - '0');
+    }
+    wait(nullptr);
+  }
+}
+
 volatile sig_atomic_t command_pid = 0;
 
-/// Process 1: passes on a request to terminate, reaps orphans, and ends with the command.
-[[noreturn]] void supervise(pid_t command) {
+/// Process 1: passes on a request to terminate, reaps orphans, and returns the command's status.
+int supervise(pid_t command) {
   command_pid = command;
   signal(SIGTERM, [](int number) { kill(command_pid, number); });
   syscall(SYS_close_range, 0, ~0U, 0);
   int status = 0;
   while (TEMP_FAILURE_RETRY(wait(&status)) != command) {
   }
-  _exit(exit_status(status));
+  return exit_status(status);
 }
 
 }  // namespace
 
-SandboxChild::SandboxChild(const Sandbox& sandbox, bool user_namespace, int socket)
+SandboxChild::SandboxChild(const Sandbox& sandbox, SandboxMode mode, int socket)
     : sandbox_(sandbox),
-      user_namespace_(user_namespace),
+      mode_(mode),
       socket_(socket),
       uid_map_(fmt::format("{} {} 1", sandbox.user.uid, geteuid())),
       gid_map_(fmt::format("{} {} 1", sandbox.user.gid, getegid())),
+      filter_(filter_for(sandbox, mode)),
       workdir_parents_(parents_of(sandbox.workdir + "/")),
       programs_(candidates(sandbox.command.at(0), sandbox.env)),
       assignments_(to_assignments(sandbox.env)),
       argv_(c_array(sandbox.command)),
       envp_(c_array(assignments_)) {
-  if (!sandbox.layers.empty()) overlay_options_ = prepare_overlay(sandbox, user_namespace);
-  if (sandbox.owners != nullptr) filter_ = VirtualOwners::filter();
-  std::vector<Bind> binds;
-  for (const std::string name : {"null", "zero", "full", "random", "urandom", "tty"}) {
-    if (fs::exists("/dev/" + name)) binds.push_back({"/dev/" + name, "/dev/" + name, true});
-  }
-  binds.insert(binds.end(), sandbox.binds.begin(), sandbox.binds.end());
-  for (const Bind& bind : binds) {
+  if (!sandbox.layers.empty())
+    overlay_options_ = prepare_overlay(sandbox, mode == SandboxMode::user_namespaces);
+  for (const Bind& bind : binds_with_devices(sandbox)) {
     mounts_.push_back({bind.source.empty() ? fs::path() : fs::absolute(bind.source), bind.target,
                        parents_of(bind.target), fs::is_directory(bind.source), bind.writable, -1,
                        bind.content});
@@ -146,10 +184,7 @@ void SandboxChild::mount_system() const {
   mount_new("tmpfs", "/dev", "mode=755");
   mount_new("tmpfs", "/dev/shm", "mode=1777");
   mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=666");
-  require(symlink("pts/ptmx", "/dev/ptmx") == 0 && symlink("/proc/self/fd", "/dev/fd") == 0 &&
-              symlink("fd/0", "/dev/stdin") == 0 && symlink("fd/1", "/dev/stdout") == 0 &&
-              symlink("fd/2", "/dev/stderr") == 0,
-          "fill /dev");
+  for (const auto& [link, target] : kDeviceLinks) require(symlink(target, link) == 0, "fill /dev");
 }
 
 void SandboxChild::make_read_only(const char* path) const {
@@ -209,12 +244,18 @@ void SandboxChild::enter_root() {
           "leave the host's file system");
 }
 
+void SandboxChild::enter_plain_root() const {
+  require(chdir(sandbox_.root.c_str()) == 0 && chroot(".") == 0 && drop_capabilities(),
+          "change the root");
+}
+
 void SandboxChild::exec() const {
+  if (mode_ == SandboxMode::chroot) enter_plain_root();
   require(dup2(sandbox_.input, STDIN_FILENO) >= 0 && dup2(sandbox_.output, STDOUT_FILENO) >= 0 &&
               dup2(sandbox_.errors, STDERR_FILENO) >= 0,
           "redirect the standard streams");
   syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_CLOEXEC);
-  if (!user_namespace_) {
+  if (mode_ != SandboxMode::user_namespaces) {
     // glibc's wrappers would wait for the parent's threads.
     require(syscall(SYS_setgroups, sandbox_.groups.size(), sandbox_.groups.data()) == 0 &&
                 syscall(SYS_setgid, sandbox_.user.gid) == 0 &&
@@ -248,10 +289,13 @@ void SandboxChild::exec() const {
 }
 
 void SandboxChild::begin() const {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (mode_ == SandboxMode::chroot)
+    signal(kStop, [](int number) { end_descendants(128 + number); });
+  prctl(PR_SET_PDEATHSIG, mode_ == SandboxMode::chroot ? kStop : SIGKILL);
+  if (parent_.has_ended()) _exit(127);
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) signal(number, SIG_DFL);
   umask(022);
-  if (!user_namespace_ || sandbox_.overlay != nullptr) return;
+  if (mode_ != SandboxMode::user_namespaces || sandbox_.overlay != nullptr) return;
   write_to("/proc/self/setgroups", "deny");
   write_to("/proc/self/uid_map", uid_map_);
   write_to("/proc/self/gid_map", gid_map_);
@@ -264,11 +308,25 @@ void SandboxChild::hold_root() const {
   for (;;) pause();
 }
 
-void SandboxChild::run() {
+void SandboxChild::probe() const {
   begin();
-  enter_root();
+  require(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+              mount("proc", "/proc", "proc", MS_NOSUID, nullptr) == 0,
+          "mount /proc");
+  _exit(0);
+}
+
+void SandboxChild::run() {
+  const bool plain = mode_ == SandboxMode::chroot;
+  begin();
+  if (plain) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  } else {
+    enter_root();
+  }
   if (sandbox_.purpose == Sandbox::Purpose::build) {
-    require(sethostname("localhost", 9) == 0 && setsid() >= 0, "leave the host's session");
+    require((plain || sethostname(kBuildHost.data(), kBuildHost.size()) == 0) && setsid() >= 0,
+            "leave the host's session");
     personality(ADDR_NO_RANDOMIZE);  // Some programs order their output by address.
   }
   // This process keeps a copy of cudaimg's memory and environment, which the command must not read.
@@ -276,7 +334,10 @@ void SandboxChild::run() {
   const auto command = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
   require(command >= 0, "start a process");
   if (command == 0) exec();
-  supervise(command);
+  if (!plain) _exit(supervise(command));
+  // The terminal's signals are for the command. Process 1 of a namespace never gets them.
+  for (const int number : {SIGINT, SIGHUP, SIGQUIT}) signal(number, SIG_IGN);
+  end_descendants(supervise(command));
 }
 
 }  // namespace cudaimg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 
 #include "sandbox/sandbox.h"
 
@@ -20,9 +21,14 @@ struct ChildMessage {
 /// the parent, does all the allocating, and `run` makes only system calls.
 class SandboxChild {
  public:
-  SandboxChild(const Sandbox& sandbox, bool user_namespace, int socket);
+  SandboxChild(const Sandbox& sandbox, SandboxMode mode, int socket);
+
+  /// Asks a chroot's first process to end everything in it, which SIGKILL would leave running.
+  static constexpr int kStop = SIGUSR1;
 
   [[noreturn]] void run();
+  /// Only tries whether it may mount.
+  [[noreturn]] void probe() const;
   /// Only mounts the root, sends it, and waits to be killed.
   [[noreturn]] void hold_root() const;
 
@@ -47,11 +53,13 @@ class SandboxChild {
   void mount_binds() const;
   void make_read_only(const char* path) const;
   void enter_root();
+  void enter_plain_root() const;
   [[noreturn]] void exec() const;
 
   const Sandbox& sandbox_;
-  bool user_namespace_;
+  SandboxMode mode_;
   int socket_;
+  Process parent_{getpid()};
   std::string uid_map_;
   std::string gid_map_;
   std::string overlay_options_;

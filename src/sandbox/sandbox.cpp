@@ -9,10 +9,13 @@
 
 #include <csignal>
 #include <system_error>
+#include <thread>
 
 #include "base/activity.h"
 #include "base/tasks.h"
 #include "sandbox/child.h"
+#include "sandbox/plain_root.h"
+#include "sandbox/stand_ins.h"
 #include "sandbox/virtual_owners.h"
 
 namespace cudaimg {
@@ -24,21 +27,18 @@ namespace {
   if (stage == ChildMessage::Stage::overlay) throw OverlayError(message);
   if (stage == ChildMessage::Stage::exec) throw CommandNotStarted(message);
   const bool denied = error == EPERM || error == EACCES || error == ENOSPC;
-  throw Error("the sandbox " + message,
-              denied ? "allow user namespaces: on Ubuntu, `sudo sysctl "
-                       "kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, --privileged"
-                     : "");
+  throw Error("the sandbox " + message, denied ? kSandboxRemedy : "");
 }
 
-/// Process 1 of a sandbox. Killing it ends every process inside.
+/// Process 1 of a sandbox. The signal `stop` ends every process inside.
 class Init {
  public:
-  explicit Init(pid_t pid) : pid_(pid) {}
+  explicit Init(pid_t pid, int stop = SIGKILL) : pid_(pid), stop_(stop) {}
   Init(const Init&) = delete;
   Init& operator=(const Init&) = delete;
   ~Init() {
     if (pid_ == 0) return;
-    signal(SIGKILL);
+    signal(stop_);
     TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
   }
 
@@ -57,6 +57,7 @@ class Init {
 
  private:
   pid_t pid_;
+  int stop_;
 };
 
 /// Throws the failure that the child reported, or returns the file that it sent.
@@ -81,17 +82,21 @@ File receive_message(const File& socket, bool wait) {
   return {listener, "the sandbox's answer"};
 }
 
-/// Answers the sandbox's system calls until it ends, or the work is cancelled.
-void attend(pid_t init, const File& listener, VirtualOwners* owners) {
-  const File process(static_cast<int>(syscall(SYS_pidfd_open, init, 0)), "the sandbox's process");
-  std::array events = {pollfd{process.fd(), POLLIN, 0}, pollfd{listener.fd(), POLLIN, 0}};
+/// Answers the sandbox's system calls until it ends, or a build is cancelled.
+void attend(const Process& init, const File& listener, const Sandbox& sandbox, SandboxMode mode) {
+  const bool plain = mode == SandboxMode::chroot;
+  const std::string root = plain ? sandbox.root : "";
+  WaitingCall::prepare(listener);
+  std::array events = {pollfd{init.fd(), POLLIN, 0}, pollfd{listener.fd(), POLLIN, 0}};
   while (events[0].revents == 0) {
     poll(events.data(), events.size(), 100);
-    throw_if_cancelled();
-    if ((events[1].revents & POLLIN) != 0) {
-      owners->answer(listener);
-    } else if (events[1].revents != 0) {
-      events[1].fd = -1;
+    if (sandbox.purpose == Sandbox::Purpose::build) throw_if_cancelled();
+    if ((events[1].revents & POLLIN) == 0) {
+      if (events[1].revents != 0) events[1].fd = -1;
+    } else if (const auto call = WaitingCall::receive(listener, root)) {
+      if ((sandbox.owners == nullptr || !sandbox.owners->answer(*call)) &&
+          (!plain || !answer_as_stand_in(sandbox, *call)))
+        call->proceed();
     }
   }
 }
@@ -129,14 +134,75 @@ pid_t start_child_within(const Overlay& overlay, long namespaces) {
   return load<pid_t>(answer.read_all(), 0);
 }
 
+long namespaces_for(SandboxMode mode) {
+  if (mode == SandboxMode::chroot) return 0;
+  return CLONE_NEWNS | CLONE_NEWPID | (mode == SandboxMode::user_namespaces ? CLONE_NEWUSER : 0);
+}
+
+/// A host may grant namespaces and then deny mounts in them, so this tries both.
+SandboxMode or_chroot(SandboxMode mode) {
+  try {
+    auto [socket, child_socket] = make_sockets();
+    const Sandbox sandbox{.root = {}, .command = {""}};
+    const SandboxChild child(sandbox, mode, child_socket.fd());
+    const pid_t pid = start_child(namespaces_for(mode));
+    if (pid == 0) child.probe();
+    const int status = Init(pid).wait();
+    receive_message(socket, false);
+    if (status != 0) throw Error(fmt::format("the sandbox exited with status {}", status));
+    return mode;
+  } catch (const Error& error) {
+    if (geteuid() != 0 || error.hint != kSandboxRemedy) throw;
+    return SandboxMode::chroot;
+  }
+}
+
+int run_as(const Sandbox& sandbox, SandboxMode mode) {
+  const bool build = sandbox.purpose == Sandbox::Purpose::build;
+  const bool plain = mode == SandboxMode::chroot;
+  auto [socket, child_socket] = make_sockets();
+  SandboxChild child(sandbox, mode, child_socket.fd());
+
+  long namespaces = namespaces_for(mode);
+  if (!plain) namespaces |= CLONE_NEWIPC;
+  if (!plain && build) namespaces |= CLONE_NEWUTS | (sandbox.network ? 0 : CLONE_NEWNET);
+  const pid_t pid = sandbox.overlay != nullptr
+                        ? start_child_within(*sandbox.overlay, namespaces & ~CLONE_NEWUSER)
+                        : start_child(namespaces);
+  if (pid == 0) child.run();
+  Init init(pid, plain ? SandboxChild::kStop : SIGKILL);
+  child_socket = {};
+
+  const Process process(pid);
+  const File listener = sandbox.owners != nullptr || plain ? receive_message(socket, true) : File();
+  std::jthread attendant;
+  if (build) {
+    attend(process, listener, sandbox, mode);
+  } else if (plain) {
+    attendant = std::jthread([&] {
+      // Only the command's own user may read its memory. These calls change one thread's ids.
+      syscall(SYS_setresgid, sandbox.user.gid, sandbox.user.gid, -1);
+      syscall(SYS_setresuid, sandbox.user.uid, sandbox.user.uid, -1);
+      attend(process, listener, sandbox, mode);
+    });
+  }
+  // Ctrl-C reaches the user's program from the terminal, and what it means is up to that program.
+  const auto on_interrupt = build ? SIG_DFL : std::signal(SIGINT, SIG_IGN);
+  const int status = init.wait();
+  if (!build) std::signal(SIGINT, on_interrupt);
+  receive_message(socket, false);
+  return status;
+}
+
 }  // namespace
 
 Overlay::Overlay(const std::vector<fs::path>& layers, const fs::path& scratch)
     : mount_point_(scratch / "merged") {
-  if (layers.empty()) throw OverlayError("the layers cannot be stacked");
+  if (layers.empty() || sandbox_mode(Sandbox::Purpose::build) == SandboxMode::chroot)
+    throw OverlayError("the layers cannot be stacked");
   auto [socket, child_socket] = make_sockets();
   const Sandbox sandbox{.root = scratch, .layers = layers, .command = {""}};
-  const SandboxChild child(sandbox, true, child_socket.fd());
+  const SandboxChild child(sandbox, SandboxMode::user_namespaces, child_socket.fd());
   const pid_t pid = start_child(CLONE_NEWUSER | CLONE_NEWNS);
   if (pid == 0) child.hold_root();
   const Init holder(pid);
@@ -151,32 +217,32 @@ bool Overlay::enter() const {
          setns(mount_namespace_.fd(), CLONE_NEWNS) == 0;
 }
 
-int run_in_sandbox(const Sandbox& sandbox) {
-  const bool build = sandbox.purpose == Sandbox::Purpose::build;
-  const bool user_namespace = build || geteuid() != 0;
-  auto [socket, child_socket] = make_sockets();
-  SandboxChild child(sandbox, user_namespace, child_socket.fd());
-
-  const long namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | (build ? CLONE_NEWUTS : 0) |
-                          (build && !sandbox.network ? CLONE_NEWNET : 0);
-  const pid_t pid = sandbox.overlay != nullptr
-                        ? start_child_within(*sandbox.overlay, namespaces)
-                        : start_child(namespaces | (user_namespace ? CLONE_NEWUSER : 0));
-  if (pid == 0) child.run();
-  Init init(pid);
-  child_socket = {};
-
-  if (build) {
-    const File listener = sandbox.owners == nullptr ? File() : receive_message(socket, true);
-    if (listener.fd() >= 0) VirtualOwners::prepare(listener);
-    attend(pid, listener, sandbox.owners);
+std::vector<Bind> binds_with_devices(const Sandbox& sandbox) {
+  std::vector<Bind> binds;
+  for (const std::string name : {"null", "zero", "full", "random", "urandom", "tty"}) {
+    if (fs::exists("/dev/" + name)) binds.push_back({"/dev/" + name, "/dev/" + name, true});
   }
-  // Ctrl-C reaches the user's program from the terminal, and what it means is up to that program.
-  const auto on_interrupt = build ? SIG_DFL : std::signal(SIGINT, SIG_IGN);
-  const int status = init.wait();
-  if (!build) std::signal(SIGINT, on_interrupt);
-  receive_message(socket, false);
-  return status;
+  binds.insert(binds.end(), sandbox.binds.begin(), sandbox.binds.end());
+  return binds;
+}
+
+SandboxMode sandbox_mode(Sandbox::Purpose purpose) {
+  if (purpose == Sandbox::Purpose::run && geteuid() == 0) {
+    static const SandboxMode for_root = or_chroot(SandboxMode::namespaces);
+    return for_root;
+  }
+  static const SandboxMode mode = or_chroot(SandboxMode::user_namespaces);
+  return mode;
+}
+
+int run_in_sandbox(const Sandbox& sandbox) {
+  const SandboxMode mode = sandbox_mode(sandbox.purpose);
+  if (mode != SandboxMode::chroot) return run_as(sandbox, mode);
+  if (!sandbox.layers.empty()) throw OverlayError("the layers cannot be stacked");
+  const PlainRoot root(sandbox);
+  Sandbox furnished = sandbox;
+  furnished.root = root.directory();
+  return run_as(furnished, mode);
 }
 
 Environment build_environment() {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <array>
+
 #include "archive/entry.h"
 #include "base/process.h"
 
@@ -12,6 +14,18 @@ class VirtualOwners;
 
 inline constexpr const char* kDefaultPath =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+inline constexpr std::string_view kBuildHost = "localhost";
+
+/// The links in every sandbox's /dev, with their targets.
+inline constexpr std::array kDeviceLinks = {
+    std::pair("/dev/fd", "/proc/self/fd"), std::pair("/dev/stdin", "fd/0"),
+    std::pair("/dev/stdout", "fd/1"), std::pair("/dev/stderr", "fd/2"),
+    std::pair("/dev/ptmx", "pts/ptmx")};
+
+inline constexpr const char* kSandboxRemedy =
+    "allow user namespaces: on Ubuntu, `sudo sysctl "
+    "kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, --privileged";
 
 /// Shows a file or directory of the host inside the sandbox.
 struct Bind {
@@ -55,6 +69,21 @@ struct Sandbox {
   /// If set, `root` is its mount point.
   const Overlay* overlay = nullptr;
 };
+
+/// Its binds, after the host's harmless devices.
+std::vector<Bind> binds_with_devices(const Sandbox& sandbox);
+
+/// How a sandbox is kept apart from the host.
+enum class SandboxMode {
+  /// Only root's `run` uses these without a user namespace.
+  namespaces,
+  user_namespaces,
+  /// For root where namespaces are denied, as in a Docker container.
+  chroot,
+};
+
+/// The best that this host allows. Throws, with the remedy, if it allows none.
+SandboxMode sandbox_mode(Sandbox::Purpose purpose);
 
 /// Directories that stay mounted as one, for several sandboxes and for cudaimg itself.
 class Overlay {

@@ -4,8 +4,7 @@
 
 #include <map>
 
-#include "archive/entry.h"
-#include "base/file.h"
+#include "sandbox/system_calls.h"
 
 namespace cudaimg {
 
@@ -16,13 +15,9 @@ namespace cudaimg {
 /// layer does not depend on who built it.
 class VirtualOwners {
  public:
-  /// The seccomp program for the sandbox.
-  static std::string filter();
-  /// Call once for each new listener.
-  static void prepare(const File& listener);
-
-  /// Answers one waiting system call.
-  void answer(const File& listener);
+  static void watch(CallFilter& filter);
+  /// Returns false, and gives no answer, where the kernel's own is right.
+  bool answer(const WaitingCall& call);
 
   /// Gives a file an owner before the sandbox starts. A path with nothing at it is skipped.
   void assign(const fs::path& path, Owner owner);
@@ -31,15 +26,14 @@ class VirtualOwners {
   Owner owner_of(const fs::path& path, const struct stat& status) const;
 
  private:
-  class Call;
   struct Record {
     Owner owner;
     File file;  ///< Held open, so that no later file gets its inode number.
   };
 
   void set_owner(File file, const struct stat& status, Owner owner);
-  int change_owner(const Call& call);
-  bool report_status(const Call& call) const;
+  int change_owner(const WaitingCall& call);
+  bool report_status(const WaitingCall& call) const;
 
   /// The owners of the files that cannot be marked.
   std::map<std::pair<dev_t, ino_t>, Record> records_;

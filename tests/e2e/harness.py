@@ -65,6 +65,15 @@ class Project:
         self.env |= {"HOME": str(self.directory), "PATH": "/usr/bin:/bin"}
         run("chown", "-R", f"{NOBODY}:{NOBODY}", self.directory)
 
+    def confine(self, setting):
+        """From here on, cudaimg runs in one of confined.py's settings."""
+        if setting == "docker":
+            kept = """chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service
+                net_raw sys_chroot mknod audit_write setfcap""".split()
+            self.launcher = ["setpriv", "--bounding-set=-all,+" + ",+".join(kept), *self.launcher]
+        script = Path(__file__).with_name("confined.py").read_text()
+        self.launcher = ["/usr/bin/python3", "-ISc", script, setting, *self.launcher]
+
     def cudaimg(self, *arguments, status=0, **options):
         options = {"cwd": self.directory, "env": self.env, **self.options, **options}
         return run(*self.launcher, *arguments, status=status, **options)
@@ -174,3 +183,15 @@ def flip_a_byte(path):
     content[len(content) // 2] ^= 0x55
     path.chmod(0o644)
     path.write_bytes(content)
+
+
+def processes_in(directory):
+    """The command lines of the processes whose root or working directory is in `directory`."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if any(
+                (process / name).readlink().is_relative_to(directory) for name in ["root", "cwd"]
+            ):
+                found.append((process / "cmdline").read_text())
+    return found
