@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace cudaimg {
@@ -16,11 +16,12 @@ void pass_on(Entry entry, Bytes content, const EntrySink& sink) {
 
 std::string read_all(const Content& content) {
   std::string all;
-  content([&](Bytes bytes) { all += bytes; });
+  content(limit::kListInMemory.appending_to(all, "a file that is read into memory"));
   return all;
 }
 
 std::string clean_path(std::string_view path) {
+  limit::kPath.check(path.size(), "a path");
   Strings parts = split(path, "/");
   std::erase(parts, ".");
   if (std::ranges::count(parts, "..") > 0 || path.find('\0') != std::string_view::npos) {
@@ -44,6 +45,7 @@ std::string follow_links(std::string_view path,
       continue;
     }
     const std::string next = resolved.empty() ? name : join({resolved, name}, "/");
+    limit::kPath.check(next.size(), "a path");
     const std::string target = target_of(next);
     if (target.empty()) {
       resolved = next;

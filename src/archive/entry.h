@@ -58,7 +58,7 @@ void pass_on(Entry entry, Bytes content, const EntrySink& sink);
 std::string read_all(const Content& content);
 
 /// `path` with no leading, trailing or doubled slash and no `.`; empty for the root. Throws if it
-/// holds `..` or a NUL.
+/// holds `..` or a NUL, or is too long.
 std::string clean_path(std::string_view path);
 
 /// `path` with every link followed, relative to the root that it cannot leave. `target_of` gives

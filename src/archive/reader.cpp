@@ -8,6 +8,7 @@
 
 #include "archive/gunzip.h"
 #include "base/byte_source.h"
+#include "base/tasks.h"
 
 namespace cudaimg {
 namespace {
@@ -45,6 +46,10 @@ ArchiveReader::ArchiveReader(Source source, Format format)
   archive_read_support_filter_zstd(reader);
   if (format == Format::tar) archive_read_support_format_tar(reader);
   if (format == Format::ar) archive_read_support_format_ar(reader);
+  if (format == Format::rpm) {
+    archive_read_support_filter_rpm(reader);
+    archive_read_support_format_cpio(reader);
+  }
   if (format == Format::bare) archive_read_support_format_raw(reader);
   archive_read_support_format_empty(reader);
 
@@ -87,10 +92,13 @@ std::optional<Entry> ArchiveReader::next() {
               .time = archive_entry_mtime(header)};
   if (entry.type == EntryType::symlink) entry.target = text_of(archive_entry_symlink(header));
   if (entry.type == EntryType::hard_link) entry.target = clean_path(archive_entry_hardlink(header));
+  limit::kPath.check(entry.target.size(), "a link's target");
+  tally_.add(entry.path.size() + entry.target.size(), entry.size);
   return entry;
 }
 
 Bytes ArchiveReader::read() {
+  throw_if_cancelled();
   const la_ssize_t count = archive_read_data(archive_.get(), buffer_.data(), buffer_.size());
   if (count < 0) check(ARCHIVE_FATAL);
   return {buffer_.data(), static_cast<size_t>(count)};
@@ -101,14 +109,16 @@ void ArchiveReader::stream(const Sink& sink) {
 }
 
 std::string ArchiveReader::read_all() {
-  std::string content;
-  stream([&](Bytes bytes) { content += bytes; });
-  return content;
+  return cudaimg::read_all([&](const Sink& sink) { stream(sink); });
 }
 
 void decompress(ArchiveReader::Source source, const Sink& sink) {
   ArchiveReader reader(std::move(source), ArchiveReader::Format::bare);
   if (reader.next()) reader.stream(sink);
+}
+
+std::string decompress(ArchiveReader::Source source) {
+  return read_all([&](const Sink& sink) { decompress(std::move(source), sink); });
 }
 
 ArchiveReader::Source memory_source(Bytes bytes) {

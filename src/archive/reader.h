@@ -4,16 +4,18 @@
 #include <optional>
 
 #include "archive/entry.h"
+#include "archive/tally.h"
 #include "base/file.h"
 
 struct archive;
 
 namespace cudaimg {
 
-/// Reads a tar or ar archive, or a bare compressed stream, in any common compression.
+/// Reads a tar or ar archive, an RPM's files, or a bare compressed stream, in any common
+/// compression.
 class ArchiveReader {
  public:
-  enum class Format { tar, ar, bare };
+  enum class Format { tar, ar, rpm, bare };
   /// Returns the next piece of the input, valid until the next call; empty at the end.
   using Source = std::function<Bytes()>;
 
@@ -32,6 +34,7 @@ class ArchiveReader {
   void check(long status);
 
   Source source_;
+  ArchiveTally tally_;
   std::exception_ptr source_failure_;
   std::string buffer_ = std::string(256 << 10, '\0');
   std::unique_ptr<archive, int (*)(archive*)> archive_;
@@ -42,6 +45,9 @@ ArchiveReader::Source memory_source(Bytes bytes);
 
 /// Streams what `source` holds, decompressed if it is compressed.
 void decompress(ArchiveReader::Source source, const Sink& sink);
+
+/// The same, into memory.
+std::string decompress(ArchiveReader::Source source);
 
 /// Reads `path` from its start.
 ArchiveReader::Source file_source(const fs::path& path);

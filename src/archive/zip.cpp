@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "archive/tally.h"
+
 namespace cudaimg {
 namespace {
 
@@ -96,11 +98,19 @@ ZipReader::ZipReader(const fs::path& path) : file_(File::open(path)) {
   if (directory.offset > file_.size() || directory.size > file_.size() - directory.offset) {
     throw Error("its zip directory lies outside the file");
   }
+  limit::kEntries.check(directory.count, "the archive");
+  limit::kAllPaths.check(directory.size, "the archive");
   directory_offset_ = directory.offset;
   const std::string bytes = file_.read_at(directory.offset, directory.size);
   Bytes records = bytes;
+  ArchiveTally tally;
+  // Entries that share their bytes could unpack to any size.
+  uint64_t unclaimed = directory.offset;
   for (uint64_t i = 0; i < directory.count; ++i) {
     ZipEntry entry = take_entry(records);
+    tally.add(entry.name.size(), entry.checksum.size);
+    if (entry.compressed_size > unclaimed) throw Error("its entries overlap");
+    unclaimed -= entry.compressed_size;
     (entry.name.ends_with('/') ? directories_ : entries_).push_back(std::move(entry));
   }
   if (!records.empty()) throw Error("its zip directory holds more entries than it counts");
@@ -110,12 +120,17 @@ uint64_t ZipReader::data_offset(const ZipEntry& entry) const {
   constexpr size_t kFixedSize = 30;
   const std::string header = file_.read_at(entry.header_offset, kFixedSize + entry.name.size());
   const bool crc_follows = (load<uint16_t>(header, 6) & kHasDataDescriptor) != 0;
+  const auto states = [&](size_t at, uint64_t size) {
+    return load<uint32_t>(header, at) == size || load<uint32_t>(header, at) == kInZip64;
+  };
+  const bool same_content = load<uint32_t>(header, 14) == entry.checksum.crc &&
+                            states(18, entry.compressed_size) && states(22, entry.checksum.size);
   const uint64_t offset = entry.header_offset + header.size() + load<uint16_t>(header, 28);
   if (!header.starts_with(kLocalHeader) || load<uint16_t>(header, 26) != entry.name.size() ||
       !header.ends_with(entry.name) ||
       load<uint16_t>(header, 8) != (entry.deflated ? kDeflated : kStored) ||
-      (!crc_follows && load<uint32_t>(header, 14) != entry.checksum.crc) ||
-      offset > directory_offset_ || entry.compressed_size > directory_offset_ - offset) {
+      (!crc_follows && !same_content) || offset > directory_offset_ ||
+      entry.compressed_size > directory_offset_ - offset) {
     throw Error("its header disagrees with the zip directory");
   }
   return offset;
@@ -145,8 +160,10 @@ void ZipReader::stream(const ZipEntry& entry, const Sink& sink) const {
 
 std::string ZipReader::read(const ZipEntry& entry) const {
   std::string content;
-  with_context(fmt::format("cannot read `{}`", entry.name),
-               [&] { stream(entry, [&](Bytes bytes) { content += bytes; }); });
+  with_context(fmt::format("cannot read `{}`", entry.name), [&] {
+    limit::kMemberInMemory.check(entry.checksum.size, "it");
+    stream(entry, [&](Bytes bytes) { content += bytes; });
+  });
   return content;
 }
 

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "base/handle.h"
+#include "base/limits.h"
 #include "base/tasks.h"
 #include "base/text.h"
 
@@ -119,7 +120,9 @@ std::string read_file(const fs::path& path) {
 }
 
 std::string read_text(const fs::path& path) {
-  std::string bytes = read_file(path);
+  const File file = File::open(path);
+  limit::kTextFile.check(file.size(), fmt::format("`{}`", path.string()));
+  std::string bytes = file.read_all();
   // YAML and pip both define a file's encoding by its byte order mark.
   const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
   const Handle<void, iconv_close> decoder(iconv_open("UTF-8", wide ? "UTF-16" : "UTF-8"));
@@ -128,12 +131,14 @@ std::string read_text(const fs::path& path) {
   char* out = text.data();
   size_t in_left = bytes.size();
   size_t out_left = text.size();
-  if (iconv(decoder.get(), &in, &in_left, &out, &out_left) != 0) {
+  const bool decoded = iconv(decoder.get(), &in, &in_left, &out, &out_left) == 0;
+  text.resize(text.size() - out_left);
+  // UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
+  if (const Bytes good = cut(text, '\0').first; !decoded || good.size() < text.size()) {
     throw InvalidInput(fmt::format("`{}` is not UTF-8 text, at line {}", path.string(),
-                                   std::count(text.data(), out, '\n') + 1),
+                                   std::ranges::count(good, '\n') + 1),
                        "save it as UTF-8");
   }
-  text.resize(text.size() - out_left);
   return replace_all(replace_all(replace_all(text, "\xef\xbb\xbf", ""), "\r\n", "\n"), "\r", "\n");
 }
 

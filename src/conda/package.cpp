@@ -22,7 +22,7 @@ Json parse_or_empty(const std::string& text) {
 /// In a binary, each string that holds the placeholder keeps its length, and ends in more NULs.
 std::string with_prefix(std::string content, const std::string& placeholder, bool binary) {
   const std::string prefix = "/" + kCondaPrefix;
-  if (!binary) return replace_all(std::move(content), placeholder, prefix);
+  if (!binary || placeholder.empty()) return replace_all(std::move(content), placeholder, prefix);
   if (placeholder.size() < prefix.size())
     throw Error(fmt::format("its prefix `{}` is too short to replace", placeholder));
   for (size_t at = content.find(placeholder); at != std::string::npos;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/limits.h"
 #include "contents/elf_scanner.h"
 
 namespace cudaimg {
@@ -50,6 +51,20 @@ std::string requirements_only(std::string_view metadata) {
   return lines;
 }
 
+uint64_t name_bytes(const ElfFacts& facts) {
+  uint64_t size = facts.soname.size() + facts.rpath.size() + facts.runpath.size();
+  const auto add = [&](const Strings& names) {
+    for (const std::string& name : names) size += sizeof(std::string) + name.size();
+  };
+  add(facts.needed);
+  add(facts.defined_versions);
+  for (const auto& [library, versions] : facts.needed_versions) {
+    add({library});
+    add(versions);
+  }
+  return size + facts.gpu_code.size() * sizeof(GpuCode);
+}
+
 }  // namespace
 
 LayerScanner::LayerScanner() = default;
@@ -79,9 +94,14 @@ void LayerScanner::write(Bytes bytes) {
 void LayerScanner::end_entry() {
   if (contents_.entries.empty()) return;
   const std::string& path = contents_.entries.back().path;
-  if (auto facts = elf_ ? elf_->finish() : std::nullopt) contents_.binaries[path] = *facts;
+  if (auto facts = elf_ ? elf_->finish() : std::nullopt) {
+    kept_ += name_bytes(*facts);
+    contents_.binaries[path] = *facts;
+  }
   if (file_ != nullptr && path.ends_with(kRecord)) *file_ = with_short_hashes(*file_);
   if (file_ != nullptr && path.ends_with(kMetadata)) *file_ = requirements_only(*file_);
+  if (file_ != nullptr) kept_ += file_->size();
+  limit::kAllPaths.check(kept_, "the layer's metadata");
   elf_.reset();
   file_ = nullptr;
 }

@@ -8,7 +8,7 @@ namespace cudaimg {
 
 class ElfScanner;
 
-/// Gathers a layer's contents while its entries stream by. No content makes it throw.
+/// Gathers a layer's contents while its entries stream by. Malformed content is no error.
 class LayerScanner {
  public:
   LayerScanner();
@@ -26,6 +26,7 @@ class LayerScanner {
 
   LayerContents contents_;
   uint64_t left_ = 0;
+  uint64_t kept_ = 0;  ///< The bytes in its `binaries` and `files`.
   std::unique_ptr<ElfScanner> elf_;
   std::string* file_ = nullptr;  ///< Where the current entry is kept, if it is.
 };

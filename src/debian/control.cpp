@@ -1,6 +1,6 @@
 #include "debian/control.h"
 
-#include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -8,29 +8,40 @@
 
 namespace cudaimg {
 
+namespace {
+
+/// The line that starts at `start`, with its end.
+std::string_view line_at(std::string_view text, size_t start) {
+  return text.substr(start, std::min(text.find('\n', start), text.size() - 1) + 1 - start);
+}
+
+}  // namespace
+
 std::vector<std::string_view> control_paragraphs(std::string_view text) {
   std::vector<std::string_view> paragraphs;
   for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find("\n\n", start), text.size());
-    paragraphs.push_back(text.substr(start, end - start));
-    start = end + 2;
+    size_t end = start;
+    for (std::string_view line; end < text.size() && !trim(line = line_at(text, end)).empty();)
+      end += line.size();
+    if (end > start) paragraphs.push_back(trim(text.substr(start, end - start)));
+    start = end + line_at(text, end).size();
   }
   return paragraphs;
 }
 
 std::string_view control_field(std::string_view paragraph, std::string_view name) {
-  const std::string label = fmt::format("\n{}:", name);
-  size_t start = label.size() - 1;
-  if (!paragraph.starts_with(label.substr(1))) {
-    start = paragraph.find(label);
-    if (start == std::string_view::npos) return {};
-    start += label.size();
+  for (size_t at = 0; at < paragraph.size();) {
+    const std::string_view line = line_at(paragraph, at);
+    const size_t value = at + name.size() + 1;
+    at += line.size();
+    if (line.size() <= name.size() || line[name.size()] != ':' ||
+        strncasecmp(line.data(), name.data(), name.size()) != 0)
+      continue;
+    while (at < paragraph.size() && (paragraph[at] == ' ' || paragraph[at] == '\t'))
+      at += line_at(paragraph, at).size();
+    return trim(paragraph.substr(value, at - value));
   }
-  size_t end = paragraph.find('\n', start);
-  while (end != std::string_view::npos && paragraph.substr(end).starts_with("\n ")) {
-    end = paragraph.find('\n', end + 1);
-  }
-  return trim(paragraph.substr(start, end - start));
+  return {};
 }
 
 std::vector<std::string_view> installed_paragraphs(std::string_view status) {

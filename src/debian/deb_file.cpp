@@ -22,8 +22,8 @@ void decompress_deb(const fs::path& deb, const fs::path& copy) {
     out.write(header(size));
     decompress([&] { return members.read(); },
                [&](Bytes bytes) {
+                 limit::kDebPart.check(size += bytes.size(), "the package's content");
                  out.write(bytes);
-                 size += bytes.size();
                });
     if (size % 2 != 0) out.write("\n");
     const std::string complete = header(size);

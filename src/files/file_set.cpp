@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "archive/confined.h"
 #include "archive/reader.h"
 #include "archive/tar.h"
 #include "archive/zip.h"
@@ -62,23 +63,24 @@ Content checked_content(const fs::path& path, const std::string& digest) {
 
 void read_zip(const fs::path& path, const EntrySink& sink) {
   const ZipReader zip(path);
-  for (const ZipEntry& member : zip.directories()) {
-    if (!clean_path(member.name).empty())
-      sink({.path = clean_path(member.name), .type = EntryType::directory, .mode = 0755}, {});
-  }
-  for (const ZipEntry& member : zip.entries()) {
-    const uint32_t mode = member.unix_mode & 0777U;
-    if (S_ISLNK(member.unix_mode)) {
-      sink({.path = clean_path(member.name),
-            .type = EntryType::symlink,
-            .mode = 0777,
-            .target = zip.read(member)},
-           {});
-    } else {
-      sink({.path = clean_path(member.name),
-            .mode = mode == 0 ? 0644 : mode,
-            .size = member.checksum.size},
-           [&](const Sink& content) { zip.stream(member, content); });
+  for (const auto* members : {&zip.directories(), &zip.entries()}) {
+    for (const ZipEntry& member : *members) {
+      // Windows PowerShell writes backslashes.
+      const std::string name =
+          member.unix_mode == 0 ? replace_all(member.name, "\\", "/") : member.name;
+      const std::string place = clean_path(name);
+      const uint32_t mode = member.unix_mode & 0777U;
+      if (place.empty()) continue;
+      if (name.ends_with('/')) {
+        sink({.path = place, .type = EntryType::directory, .mode = 0755}, {});
+      } else if (S_ISLNK(member.unix_mode)) {
+        limit::kPath.check(member.checksum.size, "a link's target");
+        sink({.path = place, .type = EntryType::symlink, .mode = 0777, .target = zip.read(member)},
+             {});
+      } else {
+        sink({.path = place, .mode = mode == 0 ? 0644 : mode, .size = member.checksum.size},
+             [&](const Sink& content) { zip.stream(member, content); });
+      }
     }
   }
 }
@@ -133,7 +135,7 @@ FileSet FileSet::file(const std::string& name, bool executable, const Blob& blob
 }
 
 FileSet FileSet::archive(const Blob& blob, const Obtain& obtain) {
-  return {blob.digest, [obtain](const EntrySink& sink) { read_archive(obtain(), sink); }};
+  return {blob.digest, [obtain](const EntrySink& sink) { read_archive(obtain(), confined(sink)); }};
 }
 
 FileSet FileSet::local(const fs::path& path, const IgnoreRules& rules, Workspace& workspace) {

@@ -26,7 +26,7 @@ struct FileSet {
   static FileSet directory(const fs::path& path, const IgnoreRules& rules, Workspace& workspace);
   static FileSet file(const std::string& name, bool executable, const Blob& blob,
                       const Obtain& obtain);
-  /// What is in a zip file, or in a tar file in any common compression.
+  /// What is in a zip file, or in a tar file in any common compression. Links stay links.
   static FileSet archive(const Blob& blob, const Obtain& obtain);
   /// A directory's content, or one file under its own name.
   static FileSet local(const fs::path& path, const IgnoreRules& rules, Workspace& workspace);

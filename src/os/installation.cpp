@@ -24,6 +24,9 @@ Strings os_layer_inputs(const OsPins& pins) {
 
 fs::path fetch_package(const std::string& name, const OsPin& pin, const Strings& mirrors,
                        Workspace& workspace) {
+  // The name becomes a file's.
+  if (match(name, R"(\w[\w+.-]*)").empty())
+    throw Error(fmt::format("`{}` is not a valid name for a package", name));
   std::vector<Workspace::Address> addresses;
   for (const std::string& mirror : mirrors) {
     addresses.emplace_back([&] { return mirror + "/" + url_escape_path(pin.path); });

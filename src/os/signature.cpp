@@ -98,9 +98,7 @@ std::optional<std::string> find_listing(const std::string& url, Workspace& works
 }
 
 std::string decompressed_text(const fs::path& file) {
-  std::string text;
-  decompress(file_source(file), [&](Bytes bytes) { text += bytes; });
-  return text;
+  return decompress(file_source(file));
 }
 
 }  // namespace cudaimg

@@ -5,25 +5,38 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.h"
+#include "spec/yaml.h"
+
 namespace cudaimg {
 
+Value::Source::Source(const fs::path& path) : file(path), text(read_text(path)) {
+  for (size_t at = 0; (at = text.find('\n', at)) != std::string::npos;) lines.push_back(++at);
+}
+
 Location Value::Source::at(int offset) const {
-  const std::string_view before = std::string_view(text).substr(0, size_t(std::max(offset, 0)));
-  const size_t start = before.rfind('\n') + 1;
+  // Many values may share one long line, and each keeps a copy of what is around it.
+  constexpr size_t kReach = 500;
+  const size_t place = std::min<size_t>(std::max(offset, 0), text.size());
+  const auto next = std::ranges::upper_bound(lines, place);
+  const size_t start = std::max(*std::prev(next), place - std::min(place, kReach));
+  const std::string_view rest = std::string_view(text).substr(start, 2 * kReach);
   return {.file = file,
-          .line = static_cast<int>(std::ranges::count(before, '\n')) + 1,
-          .column = static_cast<int>(before.size() - start) + 1,
-          .text = text.substr(start, text.find('\n', start) - start)};
+          .line = static_cast<int>(next - lines.begin()),
+          .column = static_cast<int>(place - start) + 1,
+          .text = std::string(cut(rest, '\n').first)};
 }
 
 Value Value::load(const fs::path& file) {
   if (!fs::is_regular_file(file)) {
     throw InvalidInput(fmt::format("there is no file `{}`", file.string()));
   }
-  const auto source = std::make_shared<const Source>(Source{file, read_text(file)});
-  std::vector<YAML::Node> documents;
+  limit::kYamlSize.check(fs::file_size(file), fmt::format("`{}`", file.string()));
+  const auto source = std::make_shared<const Source>(file);
   try {
-    documents = YAML::LoadAll(source->text);
+    return {source, load_yaml(source->text), "the spec"};
+  } catch (const RefusedYaml& error) {
+    throw LocatedError(source->at(error.mark.pos), error.msg);
   } catch (const YAML::Exception& error) {
     const int last = static_cast<int>(source->text.find_last_not_of('\n')) + 1;
     const Location where = source->at(std::min(error.mark.pos, last));
@@ -32,11 +45,6 @@ Value Value::load(const fs::path& file) {
     if (where.text.starts_with('\t')) hint = "indent with spaces, not tabs";
     throw LocatedError(where, "this is not valid YAML: " + error.msg, hint);
   }
-  while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
-  if (documents.size() > 1) {
-    throw LocatedError(source->at(documents[1].Mark().pos), "a spec is one YAML document");
-  }
-  return {source, documents.empty() ? YAML::Node() : documents[0], "the spec"};
 }
 
 Location Value::where() const {

@@ -44,9 +44,12 @@ class Value {
 
  private:
   struct Source {
+    explicit Source(const fs::path& path);
+    Location at(int offset) const;
+
     std::string file;
     std::string text;
-    Location at(int offset) const;
+    std::vector<size_t> lines = {0};  ///< Where each starts.
   };
 
   Value(std::shared_ptr<const Source> source, const YAML::Node& node, std::string name)
