@@ -31,11 +31,10 @@ archives:
 conda_runtime: [cudatoolkit, cudnn, libcudnn, libcudnn-dev]
 
 # What conda-forge is asked for, and the packages of its answer that make up the compiler. The wheels
-# have the rest.
+# have the rest. A name also stands for NAME_linux-64 and the like.
 conda_request: [cuda-nvcc-impl, cuda-profiler-api]
-conda_compiler: [cuda-crt-dev_linux-64, cuda-crt-tools, cuda-cudart-static_linux-64,
-                 cuda-nvcc-dev_linux-64, cuda-nvcc-tools, cuda-nvvm-impl, cuda-nvvm-tools,
-                 cuda-profiler-api]
+conda_compiler: [cuda-crt-dev, cuda-crt-tools, cuda-cudart-static, cuda-nvcc-dev, cuda-nvcc-tools,
+                 cuda-nvvm-impl, cuda-nvvm-tools, cuda-profiler-api]
 
 # conda-forge's names for the libraries that the wheels provide.
 conda_libraries:
@@ -118,7 +117,7 @@ gpus:
   80: [A30, A100, A800]
   86: [A2, A10, A10G, A16, A40, RTX A4000, RTX A5000, RTX A6000, RTX 3060, RTX 3070, RTX 3080, RTX 3090]
   89: [L4, L20, L40, L40S, RTX 6000 Ada, RTX 4060, RTX 4070, RTX 4080, RTX 4090]
-  90: [H20, H100, H200, H800]
-  100: [B100, B200]
-  103: [B300]
+  90: [H20, H100, H200, H800, GH200]
+  100: [B100, B200, GB200]
+  103: [B300, GB300]
   120: [RTX PRO 6000, RTX 5060, RTX 5070, RTX 5080, RTX 5090]

@@ -50,6 +50,39 @@ void prepare_process() {
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
 }
 
+CLI::Option* add_cluster_option(CLI::App& command, const char* name, Cluster& cluster,
+                                const char* description) {
+  const auto choose = [&cluster](const std::string& word) {
+    cluster = word == "slurm" ? Cluster::slurm : Cluster::kubernetes;
+  };
+  return command.add_option_function<std::string>(name, choose, description)
+      ->check(CLI::IsMember({"slurm", "kubernetes"}));
+}
+
+/// For a command that reads a spec.
+void define_selection(CLI::App& command, Selection& selection) {
+  command.add_option("--variant", selection.variants, "Only these variants of the spec's matrix")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  const auto choose = [&selection](const Strings& names) {
+    for (const std::string& name : names) selection.platforms.push_back(Platform::parse(name));
+  };
+  command.add_option_function<Strings>("--platform", choose, "Only these of the spec's platforms")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+/// Call after the options that it refers to are defined.
+void define_cluster_build(CLI::App& build, Arguments& arguments) {
+  CLI::Option* on = add_cluster_option(build, "--build-on", arguments.build_on,
+                                       "Build the variants as one job array")
+                        ->needs("--push")
+                        ->excludes("--output", "--on", "--launcher");
+  build.add_option("--job-image", arguments.job_image, "On Kubernetes, the image that has cudaimg")
+      ->needs(on);
+  build.add_option("--task", arguments.task)->group("");
+}
+
 /// The options that `build` and `verify` share.
 void define_verification(CLI::App& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
@@ -58,20 +91,21 @@ void define_verification(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--timeout", arguments.probes.seconds, "Seconds for each probe (default: 300)")
       ->check(seconds);
-  CLI::Option* on = command
-                        .add_option_function<std::string>(
-                            "--on",
-                            [&](const std::string& name) {
-                              remote.cluster =
-                                  name == "slurm" ? Cluster::slurm : Cluster::kubernetes;
-                            },
-                            "Verify on a cluster, with sbatch or kubectl")
-                        ->check(CLI::IsMember({"slurm", "kubernetes"}));
+  CLI::Option* on = add_cluster_option(command, "--on", remote.cluster,
+                                       "Verify on a cluster, with sbatch or kubectl");
   command.add_option("--launcher", remote.launcher, "Verify through this, as in 'srun --gpus 1'")
       ->excludes(on);
+  command.add_option("--gpu-type", remote.gpu_types, "One job for each of these types")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs(on);
+  const auto needs_cluster = [&command](const std::string&) {
+    const CLI::Option* build_on = command.get_option_no_throw("--build-on");
+    return command.count("--on") > 0 || (build_on != nullptr && !build_on->empty())
+               ? ""
+               : "requires --on or --build-on";
+  };
   for (CLI::Option* option : {
-           command.add_option("--gpu-type", remote.gpu_types, "One job for each of these types")
-               ->delimiter(','),
            command.add_option("--job-option", remote.jobs.arguments,
                               "An argument for sbatch or kubectl: --job-option=--partition=gpu"),
            command.add_option("--job-patch", remote.jobs.patch, "A patch for each Kubernetes job")
@@ -83,7 +117,7 @@ void define_verification(CLI::App& command, Arguments& arguments) {
                    "Seconds to wait for the jobs (default: 3600)")
                ->check(seconds),
        }) {
-    option->allow_extra_args(false)->needs(on);
+    option->allow_extra_args(false)->check(needs_cluster);
   }
 }
 
@@ -167,6 +201,20 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
           "When to test on the GPU (default: auto, if there is one)")
       ->check(CLI::IsMember({"auto", "required", "off"}));
   for (CLI::App* each : {build, verify}) define_verification(*each, arguments);
+  define_selection(*build, arguments.selection);
+  define_cluster_build(*build, arguments);
+  for (CLI::App* each : {check, push, verify, run}) {
+    each->add_option_function<std::string>(
+        "--platform", [&](const std::string& name) { arguments.platform = Platform::parse(name); },
+        each == push ? "Only this image of an index"
+                     : "Which image of an index (default: this host's)");
+  }
+  CLI::App* variants =
+      command("variants", "List the variants of a spec's matrix", variants_command);
+  variants->add_option("SPEC", arguments.spec, "The spec, a YAML file")->required();
+  variants->add_flag("--json", arguments.json, "Print them as a matrix for GitHub Actions");
+  variants->add_flag("--gitlab", arguments.gitlab, "Print them as a template for GitLab CI")
+      ->excludes("--json");
   verify->add_flag("--quick", arguments.probes.quick, "Run only the test kernels");
   verify->add_flag("--attest", arguments.attest, "Attach the result to the image in its registry")
       ->excludes("--quick");

@@ -12,7 +12,7 @@
 // Calls a function of the library under test, and fails unless it returns 0.
 #define CALL(name, ...) check(#name, FUNCTION(library, name)(__VA_ARGS__))
 
-static const char* const kDirectories[] = {"/usr/local/cuda/lib64", "/usr/lib/x86_64-linux-gnu",
+static const char* const kDirectories[] = {"/usr/local/cuda/lib64", "/usr/lib/*-linux-gnu",
                                            "/usr/lib64", NULL};
 static const float kOne = 1;
 static const float kZero = 0;

@@ -23,6 +23,7 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
     identity_ = python_identity_ = stored.digest().str();
     inherited_ = std::move(stored.image);
   } else {
+    inherited_.platform = spec.platform;
     inherited_.run.cmd = {"bash"};
     inherited_.run.env = {{"LANG", "C.UTF-8"}};
   }
@@ -78,8 +79,9 @@ Layer BaseSystem::install(OsPins pins, std::span<const Layer> below,
   }
   if (pins.format == PackageFormat::rpm)
     return build_rpm_layer(below, pins, compression, workspace_);
-  return below.empty() ? build_debian_layer(*spec_.debian(), pins, compression, workspace_)
-                       : build_packages_layer(below, pins, compression, workspace_);
+  return below.empty()
+             ? build_debian_layer(*spec_.debian(), spec_.platform, pins, compression, workspace_)
+             : build_packages_layer(below, pins, compression, workspace_);
 }
 
 FileTree tree_of(const std::vector<LayerContents>& layers) {

@@ -13,6 +13,7 @@ LayerGraph::Node add_check(const BuildContext& context, RunConfig config, const 
     return std::ranges::count(kCheckedVariables, variable.first) == 0;
   });
   CheckOptions options = CheckOptions::from_labels(config.labels);
+  options.platform = context.spec.platform;
   for (const auto& [name, pin] : context.lock.sources) {
     if (pin.has_kernels && context.cuda) options.built_from_cuda.push_back(name);
   }

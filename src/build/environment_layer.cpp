@@ -31,8 +31,10 @@ BuiltLayer build_layer(const BuildContext& context, const LayerGraph::Nodes& nvi
              context.spec.debian() == nullptr || context.lock.python_from_conda(), files);
   }
   if (context.cuda && context.cuda->is_assembled()) {
-    add_cuda_home(*context.cuda, tree_of(contents_of(nvidia)),
-                  LoaderCache(kept_file(context.base.contents(), LoaderCache::kPath)), files);
+    add_cuda_home(
+        *context.cuda, tree_of(contents_of(nvidia)),
+        LoaderCache(kept_file(context.base.contents(), LoaderCache::kPath), context.spec.platform),
+        files);
   }
   // nvcc and the build tools take the first compiler on PATH.
   for (const auto& [name, program] :

@@ -64,7 +64,8 @@ Blob compile(const BuildContext& context, const LockedCuda& cuda, const Verifier
 LayerGraph::Node add_compilation(const BuildContext& context, const LockedCuda& cuda,
                                  LayerGraph& graph) {
   const VerifierOptions options{target_architectures(context.spec.cuda, cuda.version, cuda.cudnn),
-                                cuda.version >= Version{11, 1}, !context.spec.cuda.gpus.empty()};
+                                cuda.version >= Version{11, 1}, !context.spec.cuda.gpus.empty(),
+                                context.spec.platform};
   Strings inputs = verifier_inputs(options);
   inputs.push_back(context.base.identity());
   for (const auto& [name, pin] : cuda_packages(context.lock, cuda))
@@ -102,7 +103,7 @@ std::vector<Architecture> unsupported_gpus(const BuildContext& context, const Un
   std::vector<Architecture> gpus =
       target_architectures(context.spec.cuda, context.cuda->version, context.cuda->cudnn);
   const std::vector<Architecture> supported =
-      supported_architectures(wheels.contents(), gpus, std::nullopt);
+      supported_architectures(wheels.contents(), gpus, std::nullopt, context.spec.platform);
   std::erase_if(gpus, [&](Architecture gpu) { return std::ranges::count(supported, gpu) > 0; });
   return gpus;
 }

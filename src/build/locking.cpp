@@ -4,13 +4,15 @@
 
 namespace cudaimg {
 
-Lock lock_spec(const Spec& spec, const LockOptions& options, Workspace& workspace) {
-  const auto inspect = [&](const Lock& draft, const SourcePin& pin) {
-    const BuildOptions defaults;
-    LayerGraph graph(defaults.compression, workspace.cache(), nullptr);
-    return inspect_source(BuildContext(spec, draft, defaults, graph, workspace), pin, graph);
+LockFile lock_spec(const Variants& variants, const LockOptions& options, Workspace& workspace) {
+  const auto inspectors = [&](const Spec& spec) -> Inspector {
+    return [&](const Lock& draft, const SourcePin& pin) {
+      const BuildOptions defaults;
+      LayerGraph graph(defaults.compression, workspace.cache(), nullptr);
+      return inspect_source(BuildContext(spec, draft, defaults, graph, workspace), pin, graph);
+    };
   };
-  return update_lock(spec, options, inspect, workspace);
+  return update_lock(variants, options, inspectors, workspace);
 }
 
 }  // namespace cudaimg

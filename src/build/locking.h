@@ -4,8 +4,8 @@
 
 namespace cudaimg {
 
-/// The spec's lock, which is resolved and written first if it is missing or stale. Source packages
-/// are inspected in the stage that will build them.
-Lock lock_spec(const Spec& spec, const LockOptions& options, Workspace& workspace);
+/// The lock of all of a spec's variants. What is missing or stale is resolved and written first.
+/// Source packages are inspected in the stage that will build them.
+LockFile lock_spec(const Variants& variants, const LockOptions& options, Workspace& workspace);
 
 }  // namespace cudaimg

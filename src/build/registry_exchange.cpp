@@ -31,14 +31,18 @@ RegistryExchange::RegistryExchange(LayerRecords locked, Push& push,
 void RegistryExchange::add_cache(const ImageName& name) {
   const auto repository = std::make_shared<Repository>(name, Repository::Access::pull, workspace_);
   const auto manifest = repository->get_manifest(name.version());
-  const auto parts = manifest ? find_attached(*repository, Digest::of(*manifest), kArtifactType)
-                              : std::vector<Blob>();
-  if (manifest) repositories_.push_back(repository);
-  if (parts.empty() || !repository->has(parts[0])) {
-    // As on a pipeline's first run.
-    return progress("Note", fmt::format("{} has no layers on record to reuse", name.str()));
+  const size_t known = records_.size();
+  for (const Digest& image : manifest ? image_digests(*manifest) : std::vector<Digest>()) {
+    const std::vector<Blob> parts = find_attached(*repository, image, kArtifactType);
+    if (!parts.empty() && repository->has(parts[0]))
+      records_.push_back(parse_records(remote_blobs({repository}, workspace_).read(parts[0])));
   }
-  records_.push_back(parse_records(remote_blobs({repository}, workspace_).read(parts[0])));
+  const auto same_place = [&](const auto& other) { return other->name().place() == name.place(); };
+  if (manifest && std::ranges::none_of(repositories_, same_place))
+    repositories_.push_back(repository);
+  // As on a pipeline's first run.
+  if (records_.size() == known)
+    progress("Note", fmt::format("{} has no layers on record to reuse", name.str()));
 }
 
 std::optional<BuiltLayer> RegistryExchange::find(const Digest& key) {

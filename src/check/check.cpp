@@ -36,7 +36,7 @@ Findings check_image(std::span<const LayerContents> layers, const RunConfig& run
         command.push_back(fs::path(run.workdir) / word);
     }
   }
-  const Subject subject(layers, run.env, command);
+  const Subject subject(layers, options.platform, run.env, command);
   Findings findings;
   check_frameworks(subject, findings);
   check_collisions(subject, findings);

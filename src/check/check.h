@@ -24,6 +24,7 @@ struct CheckOptions {
   Strings allow = {};
   /// The packages that were built from sources with .cu files in them.
   Strings built_from_cuda = {};
+  Platform platform = {};
 
   /// Throws InvalidInput for a value that is not known.
   static CheckOptions from_labels(std::map<std::string, std::string> labels);
@@ -40,6 +41,7 @@ Findings check_image(std::span<const LayerContents> layers, const RunConfig& run
 /// Those of `candidates` that all the essential GPU code of an image can run on.
 std::vector<Architecture> supported_architectures(std::span<const LayerContents> layers,
                                                   std::vector<Architecture> candidates,
-                                                  const std::optional<Version>& driver);
+                                                  const std::optional<Version>& driver,
+                                                  Platform platform = {});
 
 }  // namespace cudaimg

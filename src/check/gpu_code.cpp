@@ -203,8 +203,9 @@ void check_gpu_code(const Subject& subject, const CheckOptions& options, Finding
 
 std::vector<Architecture> supported_architectures(std::span<const LayerContents> layers,
                                                   std::vector<Architecture> candidates,
-                                                  const std::optional<Version>& driver) {
-  const Subject subject(layers, {}, {});
+                                                  const std::optional<Version>& driver,
+                                                  Platform platform) {
+  const Subject subject(layers, platform, {}, {});
   for (const Unit& unit : find_units(subject)) {
     std::erase_if(candidates, [&](Architecture gpu) {
       return unit.essential &&

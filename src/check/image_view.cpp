@@ -22,7 +22,8 @@ std::string Binary::str(size_t more) const {
   return package == nullptr ? files : fmt::format("`{}` ({})", package->name, files);
 }
 
-ImageView::ImageView(std::span<const LayerContents> layers) {
+ImageView::ImageView(std::span<const LayerContents> layers, Platform platform)
+    : platform_(platform) {
   for (const LayerContents& layer : layers) add_layer(layer);
   const auto is_gone = [&](const auto& item) {
     const auto entry = tree_.entries().find(item.first);
@@ -31,6 +32,10 @@ ImageView::ImageView(std::span<const LayerContents> layers) {
   };
   std::erase_if(binaries_, is_gone);
   std::erase_if(files_, is_gone);
+  for (auto it = binaries_.begin(); it != binaries_.end();) {
+    const auto binary = it++;
+    if (binary->second.elf->platform != platform) foreign_.insert(binaries_.extract(binary));
+  }
   for (const auto& [path, binary] : binaries_) {
     if (!binary.elf->is_program) libraries_.emplace(binary.name(), &binary);
   }

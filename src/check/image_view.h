@@ -42,7 +42,7 @@ struct Binary {
 /// An image's files and packages, from the contents of its layers, which must outlive it.
 class ImageView {
  public:
-  explicit ImageView(std::span<const LayerContents> layers);
+  ImageView(std::span<const LayerContents> layers, Platform platform);
   ImageView(const ImageView&) = delete;
   ImageView& operator=(const ImageView&) = delete;
 
@@ -53,8 +53,11 @@ class ImageView {
   /// Also empty for a file that layers' contents do not keep.
   Bytes read(std::string_view path) const;
 
+  Platform platform() const { return platform_; }
   const FileTree& tree() const { return tree_; }
+  /// Those of the image's own platform.
   const std::map<std::string, Binary>& binaries() const { return binaries_; }
+  const std::map<std::string, Binary>& foreign_binaries() const { return foreign_; }
   const std::deque<InstalledPackage>& packages() const { return packages_; }
 
   /// The libraries whose names match a pattern, wherever they are.
@@ -68,8 +71,10 @@ class ImageView {
   void add_debian_package(const std::string& list);
   void claim(const std::string& path, const InstalledPackage& package);
 
+  Platform platform_;
   FileTree tree_;
   std::map<std::string, Binary> binaries_;
+  std::map<std::string, Binary> foreign_;
   std::multimap<std::string, const Binary*> libraries_;
   std::map<std::string, Bytes> files_;
   std::deque<InstalledPackage> packages_;

@@ -1,5 +1,7 @@
 #include "check/loader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "check/knowledge.h"
@@ -8,7 +10,7 @@ namespace cudaimg {
 namespace {
 
 /// The absolute directories of a search path.
-Strings expand(std::string_view search_path, const std::string& origin) {
+Strings expand(std::string_view search_path, const std::string& origin, Platform platform) {
   const std::string home = "/" + origin;
   Strings directories;
   for (const std::string& item : split(search_path, ":;")) {
@@ -16,7 +18,7 @@ Strings expand(std::string_view search_path, const std::string& origin) {
     for (const char* word : {"${ORIGIN}", "$ORIGIN"})
       directory = replace_all(directory, word, home);
     if (!directory.starts_with('/')) continue;
-    directories.push_back(replace_all(directory, "$LIB", "lib/x86_64-linux-gnu"));
+    directories.push_back(replace_all(directory, "$LIB", "lib/" + platform.triplet()));
     if (directories.back() != directory) {
       directories.push_back(replace_all(directory, "$LIB", "lib64"));
     }
@@ -26,9 +28,9 @@ Strings expand(std::string_view search_path, const std::string& origin) {
 
 LoaderCache read_cache(const ImageView& image) {
   try {
-    return LoaderCache(image.read(LoaderCache::kPath));
+    return LoaderCache(image.read(LoaderCache::kPath), image.platform());
   } catch (const Error&) {
-    return LoaderCache({});  // ld.so ignores a damaged one.
+    return LoaderCache({}, image.platform());  // ld.so ignores a damaged one.
   }
 }
 
@@ -54,16 +56,12 @@ bool follows_preloader(const ImageView& image, const Binary& binary) {
 
 Loader::Loader(const ImageView& image, std::string_view library_path, bool uses_gpu)
     : image_(image),
-      library_path_(expand(library_path, "")),
-      built_in_{"/lib/x86_64-linux-gnu",
-                "/usr/lib/x86_64-linux-gnu",
-                "/lib64",
-                "/usr/lib64",
-                "/lib",
-                "/usr/lib"},
+      library_path_(expand(library_path, "", image.platform())),
+      built_in_(image.platform().library_directories()),
       cache_(read_cache(image)),
       uses_gpu_(uses_gpu) {
-  if (image.find("lib/ld-musl-x86_64.so.1") != nullptr) built_in_.emplace_back("/usr/local/lib");
+  if (image.find(fmt::format("lib/ld-musl-{}.so.1", image.platform()->machine)) != nullptr)
+    built_in_.emplace_back("/usr/local/lib");
 }
 
 Loader::Found Loader::search(const Strings& directories, const std::string& name) const {
@@ -119,12 +117,12 @@ Loader::Found Loader::find_preloaded(const Binary& root, const std::string& name
 Loader::Found Loader::follow(const Found& from, const Binary& root, Link& link) const {
   const std::string& name = link.name;
   if (name.find('/') != std::string::npos) {
-    return search(expand(parent_of(name), from.origin), name_of(name));
+    return search(expand(parent_of(name), from.origin, image_.platform()), name_of(name));
   }
   const std::string& runpath = from.binary->elf->runpath;
   if (Found found = search(runpath.empty() ? from.rpath : Strings(), name); found.binary != nullptr)
     return found;
-  Found late = search_late(expand(runpath, from.origin), name);
+  Found late = search_late(expand(runpath, from.origin, image_.platform()), name);
   if (Found found = search(library_path_, name); found.binary != nullptr) {
     if (late.binary != found.binary) link.hidden = late.binary;
     return found;
@@ -161,7 +159,7 @@ std::vector<Link> Loader::load(const Binary& root) const {
   const auto add = [&](Found found, const Strings& inherited) {
     if (std::ranges::count(objects, found.binary, &Found::binary) > 0) return;
     const ElfFacts& elf = *found.binary->elf;
-    found.rpath = expand(elf.runpath.empty() ? elf.rpath : "", found.origin);
+    found.rpath = expand(elf.runpath.empty() ? elf.rpath : "", found.origin, image_.platform());
     found.rpath.insert(found.rpath.end(), inherited.begin(), inherited.end());
     by_name.emplace(elf.soname, found.binary);
     objects.push_back(std::move(found));

@@ -66,9 +66,9 @@ std::set<const Binary*> find_commands(const Subject& subject, const Strings& com
 
 }  // namespace
 
-Subject::Subject(std::span<const LayerContents> layers, Environment variables,
+Subject::Subject(std::span<const LayerContents> layers, Platform platform, Environment variables,
                  const Strings& command)
-    : image(layers),
+    : image(layers, platform),
       env(std::move(variables)),
       cudas(find_cudas(image)),
       loader(image, env["LD_LIBRARY_PATH"], !cudas.empty()) {

@@ -26,7 +26,8 @@ struct Load {
 /// An image, with what several rules need to know of it.
 struct Subject {
   /// `command` is the image's entry point and arguments, with paths made absolute.
-  Subject(std::span<const LayerContents> layers, Environment variables, const Strings& command);
+  Subject(std::span<const LayerContents> layers, Platform platform, Environment variables,
+          const Strings& command);
 
   /// Of the newest CUDA in the image, or else of the newest that is known.
   int cuda_major() const;

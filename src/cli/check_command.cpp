@@ -24,8 +24,10 @@ CheckOptions options_for(const Arguments& arguments, Annotations labels) {
 }  // namespace
 
 int check_command(const Arguments& arguments, Workspace& workspace) {
-  const StoredImage stored = read_image(parse_reference(arguments.image), workspace);
-  const CheckOptions options = options_for(arguments, stored.image.run.labels);
+  const StoredImage stored =
+      read_image(parse_reference(arguments.image), workspace, arguments.platform);
+  CheckOptions options = options_for(arguments, stored.image.run.labels);
+  options.platform = stored.image.platform;
   const Findings findings =
       check_image(read_contents(stored.image.layers, workspace), stored.image.run, options);
   if (arguments.json) {

@@ -20,6 +20,12 @@ struct Arguments {
   Strings secrets;
   Compression compression = Compression::gzip;
   LockOptions lock;
+  Selection selection;
+  std::optional<Platform> platform;  ///< Which image of an index.
+  Cluster build_on = Cluster::none;
+  std::string job_image;
+  std::optional<size_t> task;  ///< Which of the selected variants this task of a job array builds.
+  bool gitlab = false;
   VerifyMode verify = VerifyMode::automatic;
   bool offline = false;
   bool json = false;
@@ -45,6 +51,7 @@ struct Arguments {
 // Each returns the exit status.
 int build_command(const Arguments& arguments, Workspace& workspace);
 int lock_command(const Arguments& arguments, Workspace& workspace);
+int variants_command(const Arguments& arguments, Workspace& workspace);
 int init_command(const Arguments& arguments, Workspace& workspace);
 int check_command(const Arguments& arguments, Workspace& workspace);
 int doctor_command(const Arguments& arguments, Workspace& workspace);

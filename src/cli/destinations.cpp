@@ -9,12 +9,57 @@
 
 namespace cudaimg {
 
-Destinations Destinations::of(const Arguments& arguments, const std::string& name) {
+Arguments for_variant(Arguments arguments, const Variant& variant) {
+  const auto expand = [&](std::string& text, bool is_image) {
+    text = variant.expand(text);
+    if (!is_image || text.empty() || variant.name.empty()) return;
+    const ImageReference reference = parse_reference(text);
+    const auto* layout = std::get_if<LayoutReference>(&reference);
+    const bool untagged = layout != nullptr
+                              ? layout->tag.empty()
+                              : std::holds_alternative<ImageName>(reference) &&
+                                    text.find(':', text.rfind('/') + 1) == std::string::npos;
+    if (untagged) text += ":" + variant.name;
+  };
+  for (Strings* references : {&arguments.push, &arguments.cache_from}) {
+    for (std::string& reference : *references) expand(reference, true);
+  }
+  expand(arguments.output, true);
+  expand(arguments.digest_file, false);
+  expand(arguments.junit, false);
+  return arguments;
+}
+
+std::vector<fs::path> files_written(const Variants& variants, const Arguments& arguments) {
+  std::vector<fs::path> files;
+  std::map<std::string, const Variant*> owners;
+  for (const Variant& variant : variants) {
+    const Arguments own = for_variant(arguments, variant);
+    const Destinations destinations = Destinations::of(own, variant);
+    Strings places = {own.digest_file, own.junit};
+    if (const auto* file =
+            destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
+      places.push_back(file->file);
+    std::erase(places, "");
+    files.insert(files.end(), places.begin(), places.end());
+    if (destinations.local) places.push_back(to_string(*destinations.local));
+    for (const ImageName& name : destinations.pushed) places.push_back(name.str());
+    for (const std::string& place : places) {
+      if (owners.emplace(place, &variant).first->second != &variant)
+        throw InvalidInput(fmt::format("two variants would go to `{}`", place),
+                           "put {variant} in that name");
+    }
+  }
+  return files;
+}
+
+Destinations Destinations::of(const Arguments& arguments, const Variant& variant) {
+  const std::string& name = variant.specs.at(0).name;
   Destinations chosen{std::nullopt, registry_names(arguments.push)};
   if (!arguments.output.empty()) {
     chosen.local = parse_reference(arguments.output);
   } else if (chosen.pushed.empty()) {
-    chosen.local = LayoutReference{replace_all(name, ":", "-") + ".oci", {}};
+    chosen.local = LayoutReference{replace_all(name, ":", "-") + ".oci", variant.name};
   }
   if (!chosen.local) return chosen;
   if (const auto* remote = std::get_if<ImageName>(&*chosen.local)) {
@@ -34,8 +79,9 @@ Destinations Destinations::of(const Arguments& arguments, const std::string& nam
     std::string words = lowercase(name);
     for (char& c : words) c = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : ' ';
     file->tag = trim(words).empty() ? "image" : join(split(words, " "), "-");
+    if (!variant.name.empty()) file->tag += ":" + variant.name;
   }
-  check_writable(*chosen.local);
+  check_writable(*chosen.local, variant.specs.size());
   return chosen;
 }
 
@@ -57,18 +103,12 @@ void upload_image(Push& push, const StoredImage& stored, std::vector<Artifact> a
   push.upload(stored, artifacts);
 }
 
-void finish_push(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
-                 const Cache& cache) {
-  upload_image(push, stored, std::move(artifacts), cache);
-  push.tag(stored);
-}
-
 void write_in_place(const std::string& file, Bytes content) {
   if (!(std::ofstream(file) << content << std::flush)) throw_errno("write", file);
 }
 
-void write_digest_file(const Arguments& arguments, const StoredImage& stored) {
-  if (!arguments.digest_file.empty()) write_in_place(arguments.digest_file, stored.digest().str());
+void write_digest_file(const Arguments& arguments, const Digest& digest) {
+  if (!arguments.digest_file.empty()) write_in_place(arguments.digest_file, digest.str());
 }
 
 }  // namespace cudaimg

@@ -13,8 +13,16 @@ struct Destinations {
 
   /// From `-o` and `--push`. With neither, the image goes to NAME.oci. Throws if a place will not
   /// do.
-  static Destinations of(const Arguments& arguments, const std::string& name);
+  static Destinations of(const Arguments& arguments, const Variant& variant);
 };
+
+/// `arguments` with the variant's values in their references and file names. Its name is the tag of
+/// a reference that has none.
+Arguments for_variant(Arguments arguments, const Variant& variant);
+
+/// The files that a build of `variants` writes. Throws InvalidInput if two of them would share a
+/// file or a tag.
+std::vector<fs::path> files_written(const Variants& variants, const Arguments& arguments);
 
 /// Parses references that must be in a registry.
 std::vector<ImageName> registry_names(const Strings& references);
@@ -23,14 +31,10 @@ std::vector<ImageName> registry_names(const Strings& references);
 void upload_image(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
                   const Cache& cache);
 
-/// Uploads it, and moves the tags.
-void finish_push(Push& push, const StoredImage& stored, std::vector<Artifact> artifacts,
-                 const Cache& cache);
-
 /// For a file that the user names, which may be a pipe or one that a CI system has mounted.
 void write_in_place(const std::string& file, Bytes content);
 
 /// Writes `--digest-file`, if it was given.
-void write_digest_file(const Arguments& arguments, const StoredImage& stored);
+void write_digest_file(const Arguments& arguments, const Digest& digest);
 
 }  // namespace cudaimg

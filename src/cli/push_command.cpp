@@ -6,9 +6,13 @@ namespace cudaimg {
 
 int push_command(const Arguments& arguments, Workspace& workspace) {
   Push push(registry_names(arguments.push), workspace);
-  const StoredImage stored = read_image(parse_reference(arguments.image), workspace);
-  finish_push(push, stored, {}, workspace.cache());
-  write_digest_file(arguments, stored);
+  const ImageReference source = parse_reference(arguments.image);
+  const ImageSet stored = arguments.platform
+                              ? ImageSet(read_image(source, workspace, arguments.platform))
+                              : read_images(source, workspace);
+  for (const StoredImage& image : stored.images) upload_image(push, image, {}, workspace.cache());
+  push.tag(stored);
+  write_digest_file(arguments, stored.digest());
   if (arguments.json) {
     print_json({{"digest", stored.digest().str()},
                 {"downloaded_bytes", workspace.http().downloaded_bytes()},

@@ -45,7 +45,8 @@ RunOptions run_options(const Arguments& arguments, const RunConfig& config) {
 }  // namespace
 
 int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
-  const Image image = read_image(parse_reference(arguments.image), workspace).image;
+  const Image image =
+      read_image(parse_reference(arguments.image), workspace, arguments.platform).image;
   const RunOptions options = run_options(arguments, image.run);
   try {
     return Container(image, HostDriver::find(), workspace).run(options);

@@ -18,11 +18,13 @@ Verification Verifier::run(const StoredImage& stored,
   const TempPath copy(".");
   const ImageReference place = reference.value_or(LayoutReference{copy.path().filename(), {}});
   if (remote_ && !reference) write_image(place, stored, workspace_);
-  Verification verification = remote_ ? remote_->verify(place, stored.digest())
-                                      : verify(stored.image, arguments_.probes, workspace_);
+  return remote_ ? remote_->verify(place, stored)
+                 : verify(stored.image, arguments_.probes, workspace_);
+}
+
+void Verifier::write_report(const Verification& verification, const Digest& digest) const {
   if (!arguments_.junit.empty())
-    write_in_place(arguments_.junit, format_junit(verification, stored.digest()));
-  return verification;
+    write_in_place(arguments_.junit, format_junit(verification, digest));
 }
 
 void Verifier::attest(const Verification& verification, const StoredImage& stored,

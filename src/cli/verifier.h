@@ -13,9 +13,12 @@ class Verifier {
 
   bool is_remote() const { return remote_.has_value(); }
 
-  /// Also writes `--junit`. Another host reads the image from `reference`, or without one from a
+  /// Another host reads the image from `reference`, or without one from a
   /// temporary layout in the current directory.
   Verification run(const StoredImage& stored, const std::optional<ImageReference>& reference) const;
+
+  /// Writes `--junit`, if it was given.
+  void write_report(const Verification& verification, const Digest& digest) const;
 
   /// Attaches a conclusive result to the image, which each repository has.
   void attest(const Verification& verification, const StoredImage& stored,

@@ -14,8 +14,9 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
   if (arguments.attest && name == nullptr)
     throw InvalidInput("--attest needs an image in a registry", "push it first");
   const Verifier verifier(arguments, name != nullptr, workspace);
-  const StoredImage stored = read_image(reference, workspace);
+  const StoredImage stored = read_image(reference, workspace, arguments.platform);
   const Verification verification = verifier.run(stored, reference);
+  verifier.write_report(verification, stored.digest());
 
   if (arguments.lines) {
     std::cout << to_lines(verification, stored.digest());

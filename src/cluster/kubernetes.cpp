@@ -19,6 +19,10 @@ Json pod_of(const Job& job) {
   // The kubelet would expand $(NAME).
   for (const std::string& word : job.command)
     container["command"].push_back(replace_all(word, "$", "$$"));
+  if (job.tasks > 0) {
+    container["command"].push_back("$(JOB_COMPLETION_INDEX)");
+    container["workingDir"] = fs::current_path().string();
+  }
   Json pod = {{"restartPolicy", "Never"}, {"automountServiceAccountToken", false}};
   if (job.gpus > 0) {
     container["resources"]["limits"][kGpuResource] = job.gpus;
@@ -29,6 +33,7 @@ Json pod_of(const Job& job) {
   } else if (!job.gpu_type.empty()) {
     pod["nodeSelector"][kGpuLabel] = job.gpu_type;
   }
+  if (job.platform) pod["nodeSelector"]["kubernetes.io/arch"] = (*job.platform)->architecture;
   pod["containers"].push_back(container);
   return pod;
 }
@@ -87,6 +92,14 @@ class Kubernetes final : public Scheduler {
                      {"ttlSecondsAfterFinished", 3600},
                      {"template", {{"metadata", metadata}, {"spec", pod_of(job)}}}}}};
     object["metadata"]["generateName"] = "cudaimg-";
+    if (job.tasks > 0) {
+      // A task that fails is not retried, and does not stop the others.
+      object["spec"].erase("backoffLimit");
+      object["spec"].update({{"completionMode", "Indexed"},
+                             {"completions", job.tasks},
+                             {"parallelism", job.tasks},
+                             {"backoffLimitPerIndex", 0}});
+    }
     std::string text = object.dump();
     if (!options_.patch.empty()) {
       text = kubectl_({"patch", "--local", "--filename=-", "--output=json",
@@ -96,14 +109,20 @@ class Kubernetes final : public Scheduler {
     return kubectl_({"create", "--filename=-", "--output=jsonpath={.metadata.name}"}, text);
   }
 
-  JobState poll(const std::string& id) override {
-    const Json::array_t pods = list("pods", "--selector=job-name=" + id);
-    if (pods.empty()) return state_without_pod(id);
-    JobState state = state_of(pods.back().at("status"));
-    if (state.status) {
-      state.output = kubectl_({"logs", pods.back().at("metadata").at("name"), "-c", kContainer});
+  std::vector<JobState> poll(const std::string& id, const Job& job) override {
+    std::map<size_t, Json> pods;
+    for (const Json& pod : list("pods", "--selector=job-name=" + id)) {
+      const std::string index =
+          annotation(pod.at("metadata"), "batch.kubernetes.io/job-completion-index");
+      pods[parse_number(index).value_or(0)] = pod;
     }
-    return state;
+    const size_t count = std::max<size_t>(job.tasks, 1);
+    std::vector<JobState> states(count, pods.size() < count ? state_without_pod(id) : JobState());
+    for (const auto& [task, pod] : pods) {
+      JobState& state = states.at(task) = state_of(pod.at("status"));
+      if (state.status) state.output = log_of(pod.at("metadata").at("name"));
+    }
+    return states;
   }
 
   void remove(const std::string& id) override {
@@ -114,6 +133,12 @@ class Kubernetes final : public Scheduler {
   Json::array_t list(const std::string& kind, const std::string& selector) const {
     return optional_field<Json::array_t>(
         Json::parse(kubectl_({"get", kind, selector, "--output=json"})), "items");
+  }
+
+  /// Of a pod that has ended, and so is read once.
+  const std::string& log_of(const std::string& pod) {
+    if (!logs_.contains(pod)) logs_.emplace(pod, kubectl_({"logs", pod, "-c", kContainer}));
+    return logs_.at(pod);
   }
 
   /// A quota or a policy may be refusing the pod, or someone may have deleted it.
@@ -131,6 +156,7 @@ class Kubernetes final : public Scheduler {
 
   Client kubectl_;
   ClusterOptions options_;
+  std::map<std::string, std::string> logs_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 
+#include "base/platform.h"
 #include "base/process.h"
 
 namespace cudaimg {
@@ -16,6 +17,11 @@ struct Job {
   std::string image = {};
   int gpus = 0;
   std::string gpu_type = {};  ///< As the cluster names it; empty for any.
+  /// On Kubernetes, that of the node.
+  std::optional<Platform> platform = {};
+  /// If not 0, the job is an array of so many tasks, each with its index as one more argument. They
+  /// run in this process's directory on Kubernetes too.
+  size_t tasks = 0;
 };
 
 struct JobState {
@@ -33,7 +39,8 @@ class Scheduler {
   virtual ~Scheduler() = default;
   /// Returns the job's id.
   virtual std::string submit(const Job& job) = 0;
-  virtual JobState poll(const std::string& id) = 0;
+  /// One state, or one for each task of an array.
+  virtual std::vector<JobState> poll(const std::string& id, const Job& job) = 0;
   /// Stops the job if it is still there, and frees what it holds.
   virtual void remove(const std::string& id) = 0;
 };
@@ -47,12 +54,15 @@ struct ClusterOptions {
   std::chrono::seconds time_limit = std::chrono::hours(1);
 };
 
-// Each throws InvalidInput if the client is not installed.
+enum class Cluster { none, slurm, kubernetes };
+
+/// Null for none. Throws InvalidInput if the client is not installed, or an option is not for it.
+std::unique_ptr<Scheduler> make_scheduler(Cluster cluster, const ClusterOptions& options);
 std::unique_ptr<Scheduler> slurm_scheduler(const ClusterOptions& options);
 std::unique_ptr<Scheduler> kubernetes_scheduler(const ClusterOptions& options);
 
 /// Submits all the jobs, and waits until they have ended or the time is up. However it returns,
-/// none is left on the cluster.
+/// none is left on the cluster. An array has a state for each task.
 std::vector<JobState> run_jobs(Scheduler& scheduler, const std::vector<Job>& jobs,
                                std::chrono::seconds time_limit);
 

@@ -16,6 +16,23 @@ Strings selecting(const std::string& id, Strings arguments, const std::string& p
   return arguments;
 }
 
+/// `entry` is "STATE REASON".
+JobState state_of(const std::string& entry, const TempPath& files, const std::string& task) {
+  static const std::set<std::string_view> kEnds = {
+      "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE",  "FAILED",
+      "GONE",      "NODE_FAIL", "TIMEOUT",   "PREEMPTED", "OUT_OF_MEMORY"};
+  const auto [state, reason] = cut(entry, ' ');
+  const std::string words =
+      lowercase(state) + (reason == "None" ? "" : fmt::format(" ({})", reason));
+  if (!kEnds.contains(state)) return {.reason = words};
+  JobState end{.ended = true, .reason = words, .output = read_file(files / ("output" + task))};
+  const auto status = parse_number(trim(read_file(files / ("status" + task))));
+  if (state != "COMPLETED" && state != "FAILED" && state != "GONE") return end;
+  if (status) end.status = static_cast<int>(*status);
+  end.reason += ", and left no result: does the node share this directory?";
+  return end;
+}
+
 /// A job leaves its output and exit status in files, since not every cluster keeps accounts.
 class Slurm final : public Scheduler {
  public:
@@ -24,14 +41,20 @@ class Slurm final : public Scheduler {
   std::string submit(const Job& job) override {
     TempPath files(fs::current_path());
     fs::create_directory(files.path());
-    for (const char* name : {"output", "status"}) File::create(files / name);
-    std::string script = "#!/bin/sh\n";
+    for (size_t task = 0; task < std::max<size_t>(job.tasks, 1); ++task) {
+      for (const char* name : {"output", "status"})
+        File::create(files / fmt::format("{}{}", name, task));
+    }
+    std::string script =
+        fmt::format("#!/bin/sh\ntask={}\n", job.tasks == 0 ? "0" : "$SLURM_ARRAY_TASK_ID");
     for (const std::string& word : job.command) script += shell_word(word) + " ";
     // --output would read meaning into a % in the directory's name.
-    script += fmt::format(">{} 2>&1\ncode=$?\necho $code >{}\nexit $code\n",
-                          shell_word(files / "output"), shell_word(files / "status"));
+    script += fmt::format("{} >{}$task 2>&1\ncode=$?\necho $code >{}$task\nexit $code\n",
+                          job.tasks == 0 ? "" : "$task", shell_word(files / "output"),
+                          shell_word(files / "status"));
 
     Strings arguments = {"--parsable", "--job-name=cudaimg", "--nodes=1", "--output=/dev/null"};
+    if (job.tasks > 0) arguments.push_back(fmt::format("--array=0-{}", job.tasks - 1));
     if (job.gpus > 0) {
       arguments.push_back(
           fmt::format("--gres=gpu:{}{}", job.gpu_type.empty() ? "" : job.gpu_type + ":", job.gpus));
@@ -44,22 +67,18 @@ class Slurm final : public Scheduler {
     return answer.back();
   }
 
-  JobState poll(const std::string& id) override {
-    static const std::set<std::string_view> kEnds = {
-        "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE",  "FAILED",
-        "GONE",      "NODE_FAIL", "TIMEOUT",   "PREEMPTED", "OUT_OF_MEMORY"};
-    const std::string line = queue_entry(id);
-    const auto [state, reason] = cut(line, ' ');
-    const std::string words =
-        lowercase(state) + (reason == "None" ? "" : fmt::format(" ({})", reason));
-    if (!kEnds.contains(state)) return {.reason = words};
-    const TempPath& files = files_.at(id);
-    JobState end{.ended = true, .reason = words, .output = read_file(files / "output")};
-    const auto status = parse_number(trim(read_file(files / "status")));
-    if (state != "COMPLETED" && state != "FAILED" && state != "GONE") return end;
-    if (status) end.status = static_cast<int>(*status);
-    end.reason += ", and left no result: does the node share this directory?";
-    return end;
+  std::vector<JobState> poll(const std::string& id, const Job& job) override {
+    std::vector<std::string> entries(std::max<size_t>(job.tasks, 1), "GONE None");
+    for (const std::string& line : queue(id)) {
+      const auto [index, entry] = cut(line, ' ');
+      // The index of a plain job is "N/A".
+      const size_t task = parse_number(index).value_or(0);
+      if (index != "CLUSTER:" && task < entries.size()) entries[task] = entry;
+    }
+    std::vector<JobState> states;
+    for (size_t task = 0; task < entries.size(); ++task)
+      states.push_back(state_of(entries[task], files_.at(id), std::to_string(task)));
+    return states;
   }
 
   void remove(const std::string& id) override {
@@ -68,19 +87,18 @@ class Slurm final : public Scheduler {
   }
 
  private:
-  /// "STATE REASON"
-  std::string queue_entry(const std::string& id) const {
+  /// "INDEX STATE REASON" for each task.
+  Strings queue(const std::string& id) const {
     try {
-      const Strings lines =
-          split(squeue_(selecting(id, {"--noheader", "--all", "--states=all", "--format=%T %r"},
-                                  "--jobs=")),
-                "\n");
-      if (!lines.empty() && !lines.back().starts_with("CLUSTER:")) return lines.back();
+      return split(squeue_(selecting(
+                       id, {"--noheader", "--all", "--array", "--states=all", "--format=%K %T %r"},
+                       "--jobs=")),
+                   "\n");
     } catch (const Error& error) {
       // Slurm forgets a job some time after its end.
       if (std::string_view(error.what()).find("Invalid job id") == std::string_view::npos) throw;
     }
-    return "GONE None";
+    return {};
   }
 
   Client sbatch_{"sbatch"};

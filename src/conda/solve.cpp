@@ -28,14 +28,14 @@ Json run_micromamba(const CondaQuery& query, const Strings& pinned, Workspace& w
                        "--json",
                        "--prefix",
                        scratch / "unused",
-                       "--platform=linux-64",
+                       fmt::format("--platform={}", query.platform->conda),
                        "--override-channels",
                        "--channel=conda-forge"};
   if (workspace.http().offline()) arguments.emplace_back("--offline");
   arguments.insert(arguments.end(), query.specs.begin(), query.specs.end());
   Environment variables = {{"CONDA_OVERRIDE_GLIBC", query.glibc.str()},
                            {"CONDA_OVERRIDE_CUDA", query.cuda ? query.cuda->str() : ""},
-                           {"CONDA_OVERRIDE_ARCHSPEC", "x86_64"},
+                           {"CONDA_OVERRIDE_ARCHSPEC", query.platform->machine},
                            {"CONDA_OVERRIDE_LINUX", "5.4"}};
   if (!pinned.empty()) variables["MAMBA_PINNED_PACKAGES"] = join(pinned, ",");
   const CommandResult result =

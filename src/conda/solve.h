@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "store/file_pin.h"
@@ -16,6 +17,7 @@ struct CondaQuery {
   /// Versions to stay with, if they all still fit.
   FilePins keep = {};
   Version glibc;
+  Platform platform;
   std::optional<Version> cuda = {};
   /// Packages that something else provides. They and what only they need are left out.
   Strings provided = {};

@@ -20,7 +20,7 @@ void each_field(Coder& code, Value& value) {
         value.size);
   } else if constexpr (std::is_same_v<Type, ElfFacts>) {
     all(value.is_program, value.soname, value.needed, value.rpath, value.runpath,
-        value.needed_versions, value.defined_versions, value.gpu_code);
+        value.needed_versions, value.defined_versions, value.gpu_code, value.platform);
   } else if constexpr (std::is_same_v<Type, GpuCode>) {
     all(value.architecture, value.suffix, value.ptx_version, value.size);
   } else {
@@ -38,6 +38,8 @@ struct Encoder {
       auto number = static_cast<uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
       for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
       bytes += static_cast<char>(number);
+    } else if constexpr (std::is_same_v<Value, Platform>) {
+      (*this)(value.str());
     } else if constexpr (std::is_same_v<Value, std::string>) {
       (*this)(value.size());
       bytes += value;
@@ -68,6 +70,7 @@ struct Decoder {
   }
 
   void operator()(std::string& text) { text = take(number()); }
+  void operator()(Platform& platform) { platform = Platform::parse(take(number())); }
 
   template <typename Item>
   void operator()(std::vector<Item>& items) {

@@ -5,6 +5,7 @@
 
 #include "archive/entry.h"
 #include "base/bytes.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 namespace cudaimg {
@@ -21,7 +22,7 @@ struct GpuCode {
   bool operator==(const GpuCode&) const = default;
 };
 
-/// An x86-64 program or shared library. What could not be read of it is empty.
+/// A program or shared library of a supported platform. What could not be read of it is empty.
 struct ElfFacts {
   bool is_program = false;
   std::string soname = {};
@@ -31,6 +32,7 @@ struct ElfFacts {
   std::map<std::string, Strings> needed_versions = {};  ///< By library. Weak ones are left out.
   Strings defined_versions = {};
   std::vector<GpuCode> gpu_code = {};
+  Platform platform = {};
 
   bool operator==(const ElfFacts&) const = default;
 };
@@ -38,7 +40,7 @@ struct ElfFacts {
 /// What is known of a layer without its bytes.
 struct LayerContents {
   /// Raise it with any change to what is gathered or to how it is stored.
-  static constexpr uint32_t kRevision = 2;
+  static constexpr uint32_t kRevision = 3;
 
   /// In the layer's order, whiteouts included, without times and extended attributes.
   std::vector<Entry> entries;

@@ -64,9 +64,12 @@ void ElfScanner::advance() {
 
 void ElfScanner::read_header() {
   header_ = load<Elf64_Ehdr>(kept(0), 0);
+  for (const Platform platform : Platform::all()) {
+    if (platform->elf_machine == header_.e_machine) platform_ = platform;
+  }
   if (!kept(0).starts_with(ELFMAG) || header_.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header_.e_machine != EM_X86_64 || (header_.e_type != ET_EXEC && header_.e_type != ET_DYN) ||
-      header_.e_phoff > size_) {
+      header_.e_machine != platform_->elf_machine ||
+      (header_.e_type != ET_EXEC && header_.e_type != ET_DYN) || header_.e_phoff > size_) {
     stage_ = Stage::not_elf;
     return;
   }
@@ -191,7 +194,7 @@ void ElfScanner::read_tables(ElfFacts& facts) const {
 
 std::optional<ElfFacts> ElfScanner::finish() const {
   if (stage_ == Stage::header || stage_ == Stage::not_elf) return std::nullopt;
-  ElfFacts facts{.gpu_code = fatbins_.code()};
+  ElfFacts facts{.gpu_code = fatbins_.code(), .platform = platform_};
   try {
     read_tables(facts);
   } catch (const Error&) {

@@ -19,7 +19,7 @@ class ElfScanner {
 
   /// Never throws for a malformed file.
   void write(Bytes bytes);
-  /// Nothing unless the file is an x86-64 program or shared library.
+  /// Nothing unless the file is a program or shared library of a supported platform.
   std::optional<ElfFacts> finish() const;
 
  private:
@@ -49,6 +49,7 @@ class ElfScanner {
   std::map<uint64_t, std::string> kept_;
 
   Elf64_Ehdr header_{};
+  Platform platform_;
   std::vector<Elf64_Phdr> segments_;
   std::multimap<int64_t, uint64_t> dynamic_;
   FatbinScanner fatbins_;

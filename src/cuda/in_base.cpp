@@ -13,7 +13,8 @@ namespace {
 std::optional<Version> library_version(const Root& root, const std::string& library) {
   const std::string prefix = "lib" + library + ".so.";
   std::optional<Version> found;
-  for (const std::string& directory : {kCudaHome + "/lib64", glibc_directory(root)}) {
+  for (const std::string& directory :
+       {kCudaHome + "/lib64", glibc_directory(root, platform_of(root))}) {
     std::error_code absent;
     for (const fs::directory_entry& file : fs::directory_iterator(root.locate(directory), absent)) {
       const std::string name = lowercase(file.path().filename().native());

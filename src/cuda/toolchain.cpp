@@ -29,13 +29,19 @@ std::string with_glibc_declarations(std::string header) {
 }
 
 FilePins pin_conda(const Strings& specs, const Strings& kept, const FilePins& previous,
-                   const Version& glibc, Workspace& workspace) {
+                   const WheelTarget& target, Workspace& workspace) {
   // conda's old toolkits ask for a driver's version, which any will do for.
-  FilePins pins =
-      solve_conda({.specs = specs, .keep = previous, .glibc = glibc, .cuda = Version{99}},
-                  workspace)
-          .pins;
-  std::erase_if(pins, [&](const auto& pin) { return std::ranges::count(kept, pin.first) == 0; });
+  FilePins pins = solve_conda({.specs = specs,
+                               .keep = previous,
+                               .glibc = target.glibc,
+                               .platform = target.platform,
+                               .cuda = Version{99}},
+                              workspace)
+                      .pins;
+  std::erase_if(pins, [&](const auto& pin) {
+    return std::ranges::count(
+               kept, replace_all(pin.first, fmt::format("_{}", target.platform->conda), "")) == 0;
+  });
   return pins;
 }
 
@@ -46,7 +52,8 @@ std::optional<std::string> archived_release(const Version& cuda) {
   return std::nullopt;
 }
 
-FilePins pin_archives(const std::string& release, const Strings& libraries, Workspace& workspace) {
+FilePins pin_archives(const std::string& release, const Strings& libraries, Platform platform,
+                      Workspace& workspace) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   std::string mirror = environment(catalogue.archives.variable.c_str());
   if (mirror.empty()) mirror = catalogue.archives.url;
@@ -62,7 +69,10 @@ FilePins pin_archives(const std::string& release, const Strings& libraries, Work
   FilePins pins;
   for (const std::string& name : components) {
     if (!manifest.contains(name)) continue;  // It was split off in a later release.
-    const nlohmann::json& file = manifest.at(name).at("linux-x86_64");
+    if (!manifest.at(name).contains(platform->nvidia))
+      throw InvalidInput(
+          fmt::format("NVIDIA has no `{}` {} for {}", name, release, platform.str()));
+    const nlohmann::json& file = manifest.at(name).at(platform->nvidia);
     pins.emplace(name, FilePin{manifest.at(name).at("version"),
                                without_secrets(url_resolve(url, file.at("relative_path"))),
                                {Digest::from_hex(file.at("sha256").get<std::string>()),
@@ -103,11 +113,11 @@ void read_toolkit(const FilePin& pin, Workspace& workspace, const EntrySink& sin
 
 }  // namespace
 
-FilePins pin_runtime(const CudaRequest& request, const FilePins& previous, const Version& glibc,
-                     Workspace& workspace) {
+FilePins pin_runtime(const CudaRequest& request, const FilePins& previous,
+                     const WheelTarget& target, Workspace& workspace) {
   Strings specs = {"cudatoolkit=" + request.version->value.str()};
   if (request.cudnn) specs.push_back("cudnn=" + request.cudnn->value.str());
-  return pin_conda(specs, CudaCatalogue::get().conda_runtime, previous, glibc, workspace);
+  return pin_conda(specs, CudaCatalogue::get().conda_runtime, previous, target, workspace);
 }
 
 bool has_nvcc(const Version& cuda) {
@@ -116,20 +126,20 @@ bool has_nvcc(const Version& cuda) {
 }
 
 FilePins pin_nvcc(const Version& cuda, const Strings& headers_of, const FilePins& previous,
-                  const Version& glibc, Workspace& workspace) {
+                  const WheelTarget& target, Workspace& workspace) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   const CudaCatalogue::Supplier supplier = catalogue.major_of(cuda).nvcc;
   if (supplier == CudaCatalogue::Supplier::wheels || !has_nvcc(cuda)) return {};
   return with_context(
       fmt::format("cannot find nvcc {}, which has no wheel", cuda.first(2).str()), [&] {
         if (supplier == CudaCatalogue::Supplier::archives)
-          return pin_archives(*archived_release(cuda), headers_of, workspace);
+          return pin_archives(*archived_release(cuda), headers_of, target.platform, workspace);
         if (!previous.empty() &&
             Version::leading(previous.begin()->second.version).starts_with(cuda.first(2)))
           return previous;
         Strings specs = catalogue.conda_request;
         for (std::string& spec : specs) spec += "=" + cuda.first(2).str();
-        return pin_conda(specs, catalogue.conda_compiler, {}, glibc, workspace);
+        return pin_conda(specs, catalogue.conda_compiler, {}, target, workspace);
       });
 }
 

@@ -38,8 +38,8 @@ Strings definitions(const VerifierOptions& options) {
 /// A scratch directory, seen as /tmp in a read-only view of the base.
 class VerifierStage {
  public:
-  VerifierStage(const Root& base, const Cache& cache, fs::path output)
-      : base_(base), scratch_(cache.scratch()), output_(std::move(output)) {
+  VerifierStage(const Root& base, Platform platform, const Cache& cache, fs::path output)
+      : base_(base), platform_(platform), scratch_(cache.scratch()), output_(std::move(output)) {
     for (const char* name : {"kernel", "probes", "tools"}) fs::create_directory(scratch_ / name);
     for (const auto& [path, text] : sources()) write_file(scratch_ / path, text);
   }
@@ -73,15 +73,16 @@ class VerifierStage {
   /// Compiles and links a C program. The compiler runs on the glibc that was locked with it, so any
   /// base will do, and the program is linked to the base's.
   void compile_c(const Strings& inputs, const std::string& program) const {
-    const std::string start_files = "tools/usr/lib/x86_64-linux-gnu";
-    const std::string own_glibc = "tools" + glibc_directory(Root(scratch_ / "tools"));
-    const std::string glibc = glibc_directory(base_);
-    Strings command = {own_glibc + "/ld-linux-x86-64.so.2", "--library-path", own_glibc};
-    command.insert(command.end(),
-                   {"tools/usr/bin/tcc", "-nostdinc", "-nostdlib",
-                    "-I" + start_files + "/tcc/include", "-Itools/usr/include/x86_64-linux-gnu",
-                    "-Itools/usr/include", "-L" + glibc, "-o", program, start_files + "/crt1.o",
-                    start_files + "/crti.o", glibc + "/libc.so.6", glibc + "/libdl.so.2"});
+    const std::string start_files = "tools/usr/lib/" + platform_.triplet();
+    const std::string own_glibc = "tools" + glibc_directory(Root(scratch_ / "tools"), platform_);
+    const std::string glibc = glibc_directory(base_, platform_);
+    Strings command = {own_glibc + "/" + name_of(platform_->loader), "--library-path", own_glibc};
+    command.insert(
+        command.end(),
+        {"tools/usr/bin/tcc", "-nostdinc", "-nostdlib", "-I" + start_files + "/tcc/include",
+         "-Itools/usr/include/" + platform_.triplet(), "-Itools/usr/include", "-L" + glibc, "-o",
+         program, start_files + "/crt1.o", start_files + "/crti.o", glibc + "/libc.so.6",
+         glibc + "/libdl.so.2"});
     command.insert(command.end(), inputs.begin(), inputs.end());
     command.insert(command.end(), {start_files + "/libc_nonshared.a",
                                    start_files + "/tcc/libtcc1.a", start_files + "/crtn.o"});
@@ -99,6 +100,7 @@ class VerifierStage {
 
  private:
   const Root& base_;
+  Platform platform_;
   TempPath scratch_;
   fs::path output_;
 };
@@ -127,7 +129,7 @@ std::map<std::string, std::string> verifier_data(const Strings& imports, const S
 
 void compile_verifier(const VerifierOptions& options, const VerifierTools& tools, const Root& base,
                       const Cache& cache, const fs::path& output) {
-  const VerifierStage stage(base, cache, output);
+  const VerifierStage stage(base, options.platform, cache, output);
   for (const fs::path& deb : tools.compiler_debs) stage.add_package(deb);
 
   Strings runner = definitions(options);

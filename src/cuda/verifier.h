@@ -4,6 +4,7 @@
 
 #include "archive/entry.h"
 #include "archive/root.h"
+#include "base/platform.h"
 #include "cuda/request.h"
 #include "store/cache.h"
 
@@ -17,6 +18,7 @@ struct VerifierOptions {
   std::vector<Architecture> architectures;  ///< Ascending.
   bool machine_code = true;                 ///< Before CUDA 11.1, NVRTC makes only PTX.
   bool gpus_listed = false;                 ///< Whether the spec named them.
+  Platform platform = {};
 };
 
 /// Local copies of the locked tools.

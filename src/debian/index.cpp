@@ -58,7 +58,7 @@ int priority_of(std::string_view release) {
 }
 
 void add_suite(const AptSource& source, const std::string& mirror, const std::string& suite,
-               Workspace& workspace, std::vector<PackageIndex>& indexes) {
+               Platform platform, Workspace& workspace, std::vector<PackageIndex>& indexes) {
   const bool flat = suite.ends_with('/');
   const std::string directory = join({mirror, clean_path(flat ? suite : "dists/" + suite)}, "/") +
                                 (clean_path(suite).empty() ? "" : "/");
@@ -76,31 +76,32 @@ void add_suite(const AptSource& source, const std::string& mirror, const std::st
     }
   };
   if (flat) return add("", true);
-  for (const std::string& component : source.components) add(component + "/binary-amd64/", true);
+  const std::string binaries = fmt::format("/binary-{}/", platform->architecture);
+  for (const std::string& component : source.components) add(component + binaries, true);
   for (const std::string& component : source.more_components) {
-    if (std::ranges::count(source.components, component) == 0)
-      add(component + "/binary-amd64/", false);
+    if (std::ranges::count(source.components, component) == 0) add(component + binaries, false);
   }
 }
 
 /// All the suites of one source, from the first mirror that has them.
-std::vector<PackageIndex> source_indexes(const AptSource& source, Workspace& workspace) {
+std::vector<PackageIndex> source_indexes(const AptSource& source, Platform platform,
+                                         Workspace& workspace) {
   return first_success(source.mirrors, [&](const std::string& mirror) {
     std::vector<PackageIndex> indexes;
     for (const std::string& suite : source.suites)
-      add_suite(source, mirror, suite, workspace, indexes);
+      add_suite(source, mirror, suite, platform, workspace, indexes);
     return indexes;
   });
 }
 
 }  // namespace
 
-std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources,
+std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources, Platform platform,
                                        Workspace& workspace) {
   std::vector<PackageIndex> indexes;
   for (const AptSource& source : sources) {
     const auto found = with_context(fmt::format("cannot read the archive `{}`", source.name),
-                                    [&] { return source_indexes(source, workspace); });
+                                    [&] { return source_indexes(source, platform, workspace); });
     indexes.insert(indexes.end(), found.begin(), found.end());
   }
   return indexes;

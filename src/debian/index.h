@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/platform.h"
 #include "debian/sources.h"
 #include "store/workspace.h"
 
@@ -16,7 +17,8 @@ struct PackageIndex {
 };
 
 /// Reads the release files of all the sources' suites, and checks their signatures and dates.
-std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources, Workspace& workspace);
+std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources, Platform platform,
+                                       Workspace& workspace);
 
 /// The text of a Packages file, checked against its signed hash.
 std::string read_index(const PackageIndex& index, Workspace& workspace);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "debian/deb_file.h"
 #include "debian/mirrors.h"
 #include "os/installation.h"
@@ -37,9 +39,11 @@ void fetch_packages(const Installation& installation, const OsPins& pins, Worksp
 }
 
 /// Puts enough in an empty root for dpkg to run, with /usr merged.
-void bootstrap(Installation& installation, const DebianRelease& release, const OsPins& pins) {
+void bootstrap(Installation& installation, const DebianRelease& release, Platform platform,
+               const OsPins& pins) {
   const fs::path& root = installation.root().directory();
-  for (const std::string name : {"bin", "sbin", "lib", "lib64"}) {
+  for (const std::string& name :
+       std::set<std::string>{"bin", "sbin", "lib", clean_path(parent_of(platform->loader))}) {
     fs::create_directories(root / "usr" / name);
     fs::permissions(root / "usr" / name, fs::perms(0755));
     fs::create_directory_symlink("usr/" + name, root / name);
@@ -68,12 +72,12 @@ Layer install(Installation& installation, const OsPins& pins, Compression compre
 
 }  // namespace
 
-Layer build_debian_layer(const DebianRelease& release, const OsPins& pins, Compression compression,
-                         Workspace& workspace) {
+Layer build_debian_layer(const DebianRelease& release, Platform platform, const OsPins& pins,
+                         Compression compression, Workspace& workspace) {
   Installation installation({}, workspace);
   fetch_packages(installation, pins, workspace);
   return workspace.processors().run(Slots::kUrgent, [&] {
-    bootstrap(installation, release, pins);
+    bootstrap(installation, release, platform, pins);
     return install(installation, pins, compression);
   });
 }

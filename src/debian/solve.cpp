@@ -58,10 +58,11 @@ void parse_packages(const std::string& text, Repo* repo) {
 }
 
 /// `status` is dpkg's list of what is installed already.
-void fill(PackagePool& pool, const std::vector<AptSource>& own, const OsRepositories& more,
-          const std::string& codename, std::string_view status, Workspace& workspace) {
+void fill(PackagePool& pool, Platform platform, const std::vector<AptSource>& own,
+          const OsRepositories& more, const std::string& codename, std::string_view status,
+          Workspace& workspace) {
   const std::vector<PackageIndex> indexes =
-      find_indexes(with_repositories(own, more, codename), workspace);
+      find_indexes(with_repositories(own, more, codename), platform, workspace);
   for (const OsRepository& repository : more) {
     for (const std::string& component : repository.components) {
       if (std::ranges::none_of(indexes, [&](const PackageIndex& index) {
@@ -144,16 +145,16 @@ class Steps {
 
 }  // namespace
 
-DebianSolver::DebianSolver(const DebianRelease& release, const OsRepositories& more,
-                           Workspace& workspace)
-    : OsSolver(PackageFormat::deb, release.name), release_(&release) {
-  fill(pool(), sources_of(release), more, release.codename, "", workspace);
+DebianSolver::DebianSolver(const DebianRelease& release, Platform platform,
+                           const OsRepositories& more, Workspace& workspace)
+    : OsSolver(PackageFormat::deb, platform, release.name), release_(&release) {
+  fill(pool(), platform, sources_of(release), more, release.codename, "", workspace);
 }
 
 DebianSolver::DebianSolver(const Root& base, const OsRepositories& more, Workspace& workspace)
-    : OsSolver(PackageFormat::deb, "the base's archive") {
-  fill(pool(), sources_in(base), more, codename_of(base), read_or_empty(base, kDpkgStatus),
-       workspace);
+    : OsSolver(PackageFormat::deb, platform_of(base), "the base's archive") {
+  fill(pool(), platform_of(base), sources_in(base), more, codename_of(base),
+       read_or_empty(base, kDpkgStatus), workspace);
 }
 
 Strings DebianSolver::core() const {

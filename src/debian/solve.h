@@ -10,7 +10,8 @@ namespace cudaimg {
 class DebianSolver final : public OsSolver {
  public:
   /// For a new system of this release, which also gets the essential packages and the recipe's.
-  DebianSolver(const DebianRelease& release, const OsRepositories& more, Workspace& workspace);
+  DebianSolver(const DebianRelease& release, Platform platform, const OsRepositories& more,
+               Workspace& workspace);
   /// For adding to the system in `base`, from its own sources too.
   DebianSolver(const Root& base, const OsRepositories& more, Workspace& workspace);
 

@@ -47,7 +47,9 @@ class SourceReader {
  private:
   void add(std::string uri, const Strings& suites, const std::string& components,
            const std::string& architectures, const std::string& signed_by) {
-    if (!architectures.empty() && architectures.find("amd64") == std::string::npos) return;
+    if (!architectures.empty() &&
+        architectures.find(platform_of(root_)->architecture) == std::string::npos)
+      return;
     if (!uri.starts_with("http://") && !uri.starts_with("https://")) {
       throw InvalidInput(fmt::format("the base's apt source `{}` is not on http or https", uri));
     }

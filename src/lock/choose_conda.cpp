@@ -33,7 +33,11 @@ CondaChoice choose_conda(const Spec& spec, const std::optional<Version>& base_py
                          const Version& glibc, const FilePins& previous, Workspace& workspace) {
   const CudaCatalogue& catalogue = CudaCatalogue::get();
   // /opt/venv has a pip of its own.
-  CondaQuery query{.specs = spec.conda, .keep = previous, .glibc = glibc, .provided = {"pip"}};
+  CondaQuery query{.specs = spec.conda,
+                   .keep = previous,
+                   .glibc = glibc,
+                   .platform = spec.platform,
+                   .provided = {"pip"}};
   if (spec.python) {
     const bool in_base = base_python && base_python->starts_with(spec.python->value);
     (in_base ? query.pinned : query.specs).push_back("python=" + spec.python->value.str());

@@ -157,7 +157,7 @@ const OsSolver* SystemChooser::solver() {
   OsRepositories more = spec_.repositories;
   if (spec_.installer) more.push_back(installer_repository(*spec_.installer, *format_, workspace_));
   if (!root_) {
-    solver_ = std::make_unique<DebianSolver>(*spec_.debian(), more, workspace_);
+    solver_ = std::make_unique<DebianSolver>(*spec_.debian(), spec_.platform, more, workspace_);
   } else if (format_ == PackageFormat::deb) {
     solver_ = std::make_unique<DebianSolver>(*root_, more, workspace_);
   } else {
@@ -243,9 +243,9 @@ void SystemChooser::choose_runner_tools() {
     lock_.tool_debs = solver()->pin_alone(recipe.toolchain);
   } else {
     const DebianRelease* own = root_ ? recipe.find(os_name(*root_)) : spec_.debian();
-    lock_.tool_debs =
-        DebianSolver(own != nullptr ? *own : *recipe.find(recipe.toolchain_release), {}, workspace_)
-            .pin_alone(recipe.toolchain);
+    lock_.tool_debs = DebianSolver(own != nullptr ? *own : *recipe.find(recipe.toolchain_release),
+                                   spec_.platform, {}, workspace_)
+                          .pin_alone(recipe.toolchain);
   }
 }
 

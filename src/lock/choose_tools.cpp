@@ -98,9 +98,9 @@ void choose_nvcc(const Spec& spec, const Lock& previous, bool needed, Lock& lock
   // An old CUDA's compiler is on NVIDIA's own servers, which a package without kernels should not
   // depend on.
   if (!needed && CudaCatalogue::get().from_conda(cuda->version)) return;
-  lock.nvcc = pin_nvcc(cuda->version,
-                       cuda->origin == LockedCuda::Origin::conda ? spec.cuda.libraries : Strings(),
-                       lock.nvcc.empty() ? previous.nvcc : lock.nvcc, lock.glibc, workspace);
+  lock.nvcc = pin_nvcc(
+      cuda->version, cuda->origin == LockedCuda::Origin::conda ? spec.cuda.libraries : Strings(),
+      lock.nvcc.empty() ? previous.nvcc : lock.nvcc, lock.wheel_target(), workspace);
 }
 
 void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const GetSolver& solver,

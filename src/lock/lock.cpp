@@ -64,10 +64,10 @@ std::string format_list(const std::string& key, const Strings& values) {
                            : fmt::format("{} = [\n  {},\n]\n", key, join(items, ",\n  "));
 }
 
-std::string format_sources(const SourcePins& sources) {
+std::string format_sources(const std::string& prefix, const SourcePins& sources) {
   std::string text;
   for (const auto& [name, pin] : sources) {
-    const std::string table = "sources." + in_quotes(name);
+    const std::string table = fmt::format("{}sources.{}", prefix, in_quotes(name));
     text += fmt::format(
         "\n[{}]\nversion = {}\nsource = {}\n{}inspected_with = {}\ncompiled = {}\nhas_kernels = "
         "{}\n{}{}{}{}",
@@ -176,14 +176,14 @@ SourcePins read_sources(const toml::table& lock) {
   return sources;
 }
 
-std::string format_layers(const LayerRecords& layers) {
+std::string format_layers(const std::string& prefix, const LayerRecords& layers) {
   std::set<std::string> tables;
   for (const auto& [key, layer] : layers) {
-    tables.insert(
-        fmt::format("\n[[layers]]\nname = {}\nkey = \"{}\"\n{}diff_id = \"{}\"\nfacts = {{ sha256 "
-                    "= \"{}\", size = {} }}\n",
-                    in_quotes(layer.name), key.hex(), blob_fields(layer.blob), layer.diff_id.hex(),
-                    layer.facts.digest.hex(), layer.facts.size));
+    tables.insert(fmt::format(
+        "\n[[{}layers]]\nname = {}\nkey = \"{}\"\n{}diff_id = \"{}\"\nfacts = {{ sha256 "
+        "= \"{}\", size = {} }}\n",
+        prefix, in_quotes(layer.name), key.hex(), blob_fields(layer.blob), layer.diff_id.hex(),
+        layer.facts.digest.hex(), layer.facts.size));
   }
   return join({tables.begin(), tables.end()}, "");
 }
@@ -204,11 +204,12 @@ LayerRecords read_layers(const toml::table& lock) {
   return layers;
 }
 
-std::string format_system(const Lock& lock) {
-  std::string text = "\n[system]\n";
+std::string format_system(const std::string& prefix, const Lock& lock) {
+  std::string text = fmt::format("\n[{}system]\n", prefix);
   const auto add = [&](const char* key, const std::string& value) {
     text += fmt::format("{} = {}\n", key, in_quotes(value));
   };
+  if (lock.platform != Platform()) add("platform", lock.platform.str());
   if (lock.base_image) add("image", lock.base_image->str());
   add("glibc", lock.glibc.str());
   if (lock.python) {
@@ -230,6 +231,7 @@ void read_system(const toml::table& table, Lock& lock) {
   };
   const auto has = [&](const char* key) { return table_at(table, "system").contains(key); };
   lock.glibc = Version::leading(text("glibc"));
+  if (has("platform")) lock.platform = Platform::parse(text("platform"));
   if (has("image")) lock.base_image = Digest::parse(text("image"));
   if (has("python")) lock.python = {text("python"), Version::leading(text("python_version"))};
   if (has("cuda")) {
@@ -263,30 +265,44 @@ Lock parse_lock(const toml::table& table) {
 }
 
 /// A file that was cut short or badly merged may still be valid TOML.
-std::string pin_count(const Lock& lock) {
-  return std::to_string(std::ranges::count(format_pins(lock), '\n'));
+std::string pin_count(const LockFile& locks) {
+  std::ptrdiff_t count = 0;
+  for (const auto& [label, lock] : locks) count += std::ranges::count(format_pins(lock), '\n');
+  return std::to_string(count);
+}
+
+/// `prefix` leads the name of each table.
+std::string format_image(const std::string& prefix, const Lock& lock) {
+  std::string text = fmt::format("\n[{}request]\n", prefix);
+  for (const auto& [key, values] : lock.request) text += format_list(key, values);
+  text += format_system(prefix, lock) + format_debs(prefix, lock.debs) +
+          format_files(prefix + "conda", lock.conda) +
+          format_files(prefix + "wheels", lock.wheels) + format_sources(prefix, lock.sources) +
+          format_files(prefix + "nvcc", lock.nvcc);
+  for (const auto& [name, blob] : lock.downloads)
+    text += fmt::format("\n[{}downloads.{}]\n{}", prefix, in_quotes(name), blob_fields(blob));
+  if (!lock.stage.wanted.empty())
+    text += fmt::format("\n[{}stage]\n{}", prefix, format_list("wanted", lock.stage.wanted));
+  return text + format_debs(prefix + "stage.", lock.stage.debs) +
+         format_files(prefix + "stage.wheels", lock.stage.wheels) +
+         format_debs(prefix + "tools.", lock.tool_debs) +
+         format_files(prefix + "tools.wheels", lock.tool_wheels) +
+         format_layers(prefix, lock.layers);
 }
 
 }  // namespace
 
-std::string format_lock(const Lock& lock) {
+std::string format_lock(const LockFile& locks) {
   std::string text = fmt::format(
       "# Written by `cudaimg lock`. Commit this file, and edit the spec instead of it.\n"
-      "format = {}\npins = {}\n\n[request]\n",
-      kFormat, pin_count(lock));
-  for (const auto& [key, values] : lock.request) text += format_list(key, values);
-  text += format_system(lock) + format_debs("", lock.debs) + format_files("conda", lock.conda) +
-          format_files("wheels", lock.wheels) + format_sources(lock.sources) +
-          format_files("nvcc", lock.nvcc);
-  for (const auto& [name, blob] : lock.downloads)
-    text += fmt::format("\n[downloads.{}]\n{}", in_quotes(name), blob_fields(blob));
-  if (!lock.stage.wanted.empty()) text += "\n[stage]\n" + format_list("wanted", lock.stage.wanted);
-  return text + format_debs("stage.", lock.stage.debs) +
-         format_files("stage.wheels", lock.stage.wheels) + format_debs("tools.", lock.tool_debs) +
-         format_files("tools.wheels", lock.tool_wheels) + format_layers(lock.layers);
+      "format = {}\npins = {}\n",
+      kFormat, pin_count(locks));
+  for (const auto& [label, lock] : locks)
+    text += format_image(label.empty() ? "" : fmt::format("images.{}.", in_quotes(label)), lock);
+  return text;
 }
 
-Lock read_lock(const fs::path& file) {
+LockFile read_lock(const fs::path& file) {
   const std::string text = read_text(file);
   if (!trim(text).empty() && text.find("`cudaimg lock`") == std::string::npos &&
       text.find("[request]") == std::string::npos) {
@@ -301,10 +317,15 @@ Lock read_lock(const fs::path& file) {
                                      file.string(), format, kFormat),
                          "upgrade cudaimg");
     }
-    Lock lock = parse_lock(table);
+    LockFile locks;
+    for (const auto& [label, node] : table_at(table, "images")) {
+      if (!node.is_table()) throw Error(fmt::format("the image `{}` is not a table", label.str()));
+      locks.emplace(label.str(), parse_lock(*node.as_table()));
+    }
+    if (locks.empty()) locks.emplace("", parse_lock(table));
     const std::string expected = std::to_string(field<int>(table, "pins"));
-    if (expected == pin_count(lock)) return lock;
-    problem = fmt::format("it should hold {} pins, and holds {}", expected, pin_count(lock));
+    if (expected == pin_count(locks)) return locks;
+    problem = fmt::format("it should hold {} pins, and holds {}", expected, pin_count(locks));
   } catch (const toml::parse_error& error) {
     problem = fmt::format("line {}: {}", error.source().begin.line, error.description());
   } catch (const InvalidInput&) {
@@ -314,6 +335,12 @@ Lock read_lock(const fs::path& file) {
   }
   throw DamagedLock(fmt::format("the lock `{}` is damaged: {}", file.string(), problem),
                     "restore it, or start afresh with `cudaimg lock --upgrade`");
+}
+
+LayerRecords recorded_layers(const LockFile& locks) {
+  LayerRecords layers;
+  for (const auto& [label, lock] : locks) layers.insert(lock.layers.begin(), lock.layers.end());
+  return layers;
 }
 
 std::string format_pins(const Lock& lock) {

@@ -26,6 +26,7 @@ struct Lock {
   Request request;
   std::optional<Digest> base_image;
   std::optional<BaseCuda> base_cuda;
+  Platform platform;
   Version glibc;
   std::optional<Interpreter> python;
   OsPins debs;  ///< RPMs on a base that has rpm.
@@ -53,17 +54,25 @@ struct Lock {
 
   bool python_from_conda() const { return conda.contains("python"); }
   /// NVIDIA's wheels suit any Python, so one is named even where the image has none.
-  WheelTarget wheel_target() const { return {python ? python->version : Version{3, 12}, glibc}; }
+  WheelTarget wheel_target() const {
+    return {python ? python->version : Version{3, 12}, glibc, platform};
+  }
 };
 
-std::string format_lock(const Lock& lock);
+/// A lock for each of a spec's images, by Spec::label.
+using LockFile = std::map<std::string, Lock>;
+
+std::string format_lock(const LockFile& locks);
 
 struct DamagedLock : InvalidInput {
   using InvalidInput::InvalidInput;
 };
 
 /// Throws DamagedLock, or InvalidInput for a lock in a newer format.
-Lock read_lock(const fs::path& file);
+LockFile read_lock(const fs::path& file);
+
+/// What the last builds of all the images made.
+LayerRecords recorded_layers(const LockFile& locks);
 
 /// One line for each pin, without its address. The image carries this list.
 std::string format_pins(const Lock& lock);

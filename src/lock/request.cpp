@@ -18,7 +18,7 @@ std::string base_identity(const Spec& spec, Workspace& workspace) {
   const auto& reference = std::get<ImageReference>(spec.base.value);
   return std::holds_alternative<ImageName>(reference)
              ? to_string(reference)
-             : read_image(reference, workspace).digest().str();
+             : read_image(reference, workspace, spec.platform).digest().str();
 }
 
 /// Reading a uv.lock takes uv, which a build from a lock does without.
@@ -45,7 +45,7 @@ StoredImage read_base(const Spec& spec, const std::optional<Digest>& pinned, Wor
   ImageReference reference = std::get<ImageReference>(spec.base.value);
   if (auto* name = std::get_if<ImageName>(&reference); name != nullptr && pinned)
     name->digest = pinned;
-  return read_image(reference, workspace);
+  return read_image(reference, workspace, spec.platform);
 }
 
 Request request_of(const Spec& spec, Workspace& workspace) {
@@ -58,6 +58,7 @@ Request request_of(const Spec& spec, Workspace& workspace) {
     return Strings(unique.begin(), unique.end());
   };
   add("base", {base_identity(spec, workspace)});
+  if (spec.platform != Platform()) add("platforms", {spec.platform.str()});
   add("cuda", cuda_requirements(spec.cuda));
   if (needs_older_cudnn(spec.cuda)) add("gpus", {"too old for the newest cuDNN"});
   if (spec.python) add("python", {spec.python->value.str()});

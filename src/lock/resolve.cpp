@@ -19,6 +19,7 @@ namespace {
 
 Lock started(const Spec& spec, Workspace& workspace) {
   Lock lock;
+  lock.platform = spec.platform;
   lock.request = request_of(spec, workspace);
   return lock;
 }
@@ -117,7 +118,7 @@ class Resolver {
     if (find_cuda(lock_.wheels, {})) {
       for (const std::string& name : catalogue.conda_runtime) lock_.conda.erase(name);
     } else if (!lock_.cuda()) {
-      lock_.conda.merge(pin_runtime(spec_.cuda, previous_.conda, lock_.glibc, workspace_));
+      lock_.conda.merge(pin_runtime(spec_.cuda, previous_.conda, lock_.wheel_target(), workspace_));
     }
   }
 

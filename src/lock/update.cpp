@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/activity.h"
 #include "base/progress.h"
 #include "lock/choose_sources.h"
@@ -22,11 +24,11 @@ std::map<std::string, std::string> versions_in(const Lock& lock) {
   return versions;
 }
 
-/// Drops a package's pin, so that it is resolved afresh.
-void release_pin(const std::string& name, const Lock& original, Lock& lock) {
+/// Drops a package's pin, so that it is resolved afresh. Returns false if there is none, and adds
+/// the names that there are to `known`.
+bool release_pin(const std::string& name, const Lock& original, Lock& lock, Strings& known) {
   bool found = name == "base" && original.base_image;
   if (found) lock.base_image.reset();
-  Strings known;
   const auto release = [&](const auto& all, auto& kept, const std::string& key) {
     for (const auto& [package, pin] : all) known.push_back(package);
     found = found || all.contains(key);
@@ -47,10 +49,21 @@ void release_pin(const std::string& name, const Lock& original, Lock& lock) {
   if (release(original.nvcc, lock.nvcc, name)) lock.nvcc.clear();
   release(original.conda, lock.conda, name);
   release(original.downloads, lock.downloads, with_secrets_hashed(name));
-  if (!found) {
-    throw InvalidInput(fmt::format("the lock has no package `{}`", name),
-                       did_you_mean(name, known));
+  return found;
+}
+
+LockFile without_pins(const LockFile& original, const Strings& names) {
+  LockFile kept = original;
+  for (const std::string& name : names) {
+    Strings known;
+    bool found = original.empty();
+    for (auto& [label, lock] : kept)
+      found = release_pin(name, original.at(label), lock, known) || found;
+    if (!found)
+      throw InvalidInput(fmt::format("the lock has no package `{}`", name),
+                         did_you_mean(name, known));
   }
+  return kept;
 }
 
 void report_changes(const Lock& before, const Lock& after) {
@@ -91,63 +104,118 @@ Strings replaced_files(const Lock& lock, const Spec& spec, bool or_gone, Workspa
   return replaced;
 }
 
-std::optional<Lock> existing_lock(const fs::path& file, bool replace_if_damaged) {
-  if (!fs::exists(file)) return std::nullopt;
+LockFile existing_lock(const fs::path& file, bool replace_if_damaged) {
+  if (!fs::exists(file)) return {};
   try {
     return read_lock(file);
   } catch (const DamagedLock&) {
-    if (replace_if_damaged) return std::nullopt;
+    if (replace_if_damaged) return {};
     throw;
   }
 }
 
-}  // namespace
-
-Lock update_lock(const Spec& spec, const LockOptions& options, const Inspector& inspector,
-                 Workspace& workspace) {
-  const fs::path file = spec.lock_file();
-  const std::optional<Lock> existing = existing_lock(file, options.upgrade);
-  Strings changed =
-      differences(request_of(spec, workspace), existing ? existing->request : Request());
-  if (existing && changed.empty()) {
-    // A build that may not resolve can still find a removed wheel's layer in a cache or registry.
-    changed =
-        replaced_files(*existing, spec, !options.locked && !workspace.http().offline(), workspace);
+/// The lock whose pins an image starts from: its own, or else that of the most similar image. So a
+/// new or renamed variant shares the others' layers.
+const Lock* predecessor(const Spec& spec, const Request& request, const LockFile& locks) {
+  const Lock* nearest = nullptr;
+  const auto distance = [&](const Lock& lock) { return differences(request, lock.request).size(); };
+  for (const auto& [label, lock] : locks) {
+    if (lock.platform != spec.platform) continue;
+    if (label == spec.label) return &lock;
+    if (nearest == nullptr || distance(lock) < distance(*nearest)) nearest = &lock;
   }
-  if (existing && changed.empty() && !options.upgrade && options.upgrade_packages.empty()) {
-    return *existing;
-  }
-  if (options.locked) {
-    throw InvalidInput(existing ? fmt::format("the lock `{}` is stale: `{}` changed", file.string(),
-                                              join(changed, "`, `"))
-                                : fmt::format("there is no lock `{}`", file.string()),
-                       fmt::format("run `cudaimg lock {}`", spec.file.string()));
-  }
-
-  const Stopwatch stopwatch;
-  const Activity resolving("Resolving", spec.file.native());
-  Lock keep;
-  if (existing && !options.upgrade) {
-    keep = *existing;
-    for (const std::string& name : options.upgrade_packages) release_pin(name, *existing, keep);
-  }
-  Lock lock = resolve(spec, keep, options.upgrade || !options.upgrade_packages.empty(), inspector,
-                      workspace);
-  if (existing) lock.layers = existing->layers;
-  write_file(file, format_lock(lock));
-  if (existing) report_changes(*existing, lock);
-  progress(
-      "Locked",
-      fmt::format("{} OS packages and {} Python packages in {} ({})", lock.debs.packages.size(),
-                  lock.wheels.size() + lock.sources.size(), file.string(), stopwatch.elapsed()));
-  return lock;
+  return nearest;
 }
 
-void record_layers(const Spec& spec, Lock lock, const LayerRecords& layers) {
-  if (lock.layers == layers) return;
-  lock.layers = layers;
+struct StaleImage {
+  const Spec* spec;
+  Request request;
+  std::string reason;  ///< Empty if it is only to be upgraded.
+};
+
+/// Empty if the image's lock is up to date.
+std::string stale_reason(const Spec& spec, const Request& request, const LockFile& locks,
+                         bool locked, Workspace& workspace) {
+  if (!locks.contains(spec.label)) return "`matrix` or `platforms` changed";
+  Strings changed = differences(request, locks.at(spec.label).request);
+  // A build that may not resolve can still find a removed wheel's layer in a cache or registry.
+  if (changed.empty())
+    changed = replaced_files(locks.at(spec.label), spec, !locked && !workspace.http().offline(),
+                             workspace);
+  if (changed.empty()) return {};
+  return fmt::format("`{}` changed{}", join(changed, "`, `"),
+                     spec.label.empty() ? "" : " for " + spec.label);
+}
+
+/// `done` has the images that are up to date. One that asks for the same is resolved only once.
+Lock resolve_image(const StaleImage& image, const LockFile& done, const LockFile& kept,
+                   bool refresh, const Inspector& inspector, Workspace& workspace) {
+  const Spec& spec = *image.spec;
+  for (const auto& [label, lock] : done) {
+    if (lock.request == image.request) return lock;
+  }
+  const auto work = [&] {
+    const Lock* previous = predecessor(spec, image.request, kept);
+    return resolve(spec, previous == nullptr ? Lock() : *previous, refresh, inspector, workspace);
+  };
+  return spec.label.empty() ? work() : with_context("cannot lock " + spec.label, work);
+}
+
+}  // namespace
+
+LockFile update_lock(const Variants& variants, const LockOptions& options,
+                     const Inspectors& inspectors, Workspace& workspace) {
+  const Spec& any = variants.at(0).specs.at(0);
+  const std::string file = any.lock_file();
+  const LockFile existing = existing_lock(file, options.upgrade);
+  const bool upgrading = options.upgrade || !options.upgrade_packages.empty();
+  LockFile locks;
+  std::vector<StaleImage> stale;
+  for (const Variant& variant : variants) {
+    for (const Spec& spec : variant.specs) {
+      const Request request = request_of(spec, workspace);
+      const std::string reason = stale_reason(spec, request, existing, options.locked, workspace);
+      if (upgrading || !reason.empty()) {
+        stale.push_back({&spec, request, reason});
+      } else {
+        locks.insert(*existing.find(spec.label));
+      }
+    }
+  }
+  if (stale.empty() && (options.locked || locks.size() == existing.size())) return locks;
+  if (options.locked) {
+    throw InvalidInput(existing.empty()
+                           ? fmt::format("there is no lock `{}`", file)
+                           : fmt::format("the lock `{}` is stale: {}", file, stale[0].reason),
+                       fmt::format("run `cudaimg lock {}`", any.file.string()));
+  }
+
+  const LockFile kept =
+      options.upgrade ? LockFile() : without_pins(existing, options.upgrade_packages);
+  for (const StaleImage& image : stale) {
+    const Stopwatch stopwatch;
+    const Spec& spec = *image.spec;
+    const Activity resolving("Resolving", spec.label.empty() ? spec.file.native() : spec.label);
+    Lock lock = resolve_image(image, locks, kept, upgrading, inspectors(spec), workspace);
+    if (const Lock* before = predecessor(spec, image.request, existing)) {
+      lock.layers = before->layers;
+      report_changes(*before, lock);
+    }
+    progress("Locked",
+             fmt::format("{} OS packages and {} Python packages {}in {} ({})",
+                         lock.debs.packages.size(), lock.wheels.size() + lock.sources.size(),
+                         spec.label.empty() ? "" : fmt::format("for {} ", spec.label), file,
+                         stopwatch.elapsed()));
+    locks.emplace(spec.label, std::move(lock));
+  }
+  write_file(file, format_lock(locks));
+  return locks;
+}
+
+void record_layers(const Spec& spec, LockFile& locks, const LayerRecords& layers) {
+  if (std::exchange(locks.at(spec.label).layers, layers) == layers) return;
   try {
-    write_file(spec.lock_file(), format_lock(lock));
+    write_file(spec.lock_file(), format_lock(locks));
   } catch (const std::exception& error) {
     progress("Note", fmt::format("the layers are not recorded in the lock: {}", error.what()));
   }

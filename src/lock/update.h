@@ -2,7 +2,7 @@
 
 #include "lock/choose_packages.h"
 #include "lock/lock.h"
-#include "spec/spec.h"
+#include "spec/variants.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
@@ -13,11 +13,14 @@ struct LockOptions {
   Strings upgrade_packages;
 };
 
-/// The spec's lock, which is resolved and written first if it is missing or stale.
-Lock update_lock(const Spec& spec, const LockOptions& options, const Inspector& inspector,
-                 Workspace& workspace);
+/// The inspector of one image's source packages.
+using Inspectors = std::function<Inspector(const Spec&)>;
+
+/// The lock of all of a spec's variants. What is missing or stale is resolved and written first.
+LockFile update_lock(const Variants& variants, const LockOptions& options,
+                     const Inspectors& inspectors, Workspace& workspace);
 
 /// Writes a build's layers to the spec's lock, if they are new to it and it can be written.
-void record_layers(const Spec& spec, Lock lock, const LayerRecords& layers);
+void record_layers(const Spec& spec, LockFile& locks, const LayerRecords& layers);
 
 }  // namespace cudaimg

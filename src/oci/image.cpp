@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "oci/descriptor.h"
 
@@ -39,9 +40,12 @@ Json config_of(const Image& image) {
     if (described-- > 0) continue;
     history.push_back({{"created", kImageTime}, {"created_by", "cudaimg: " + layer.name}});
   }
-  return {{"architecture", "amd64"}, {"os", "linux"},
-          {"created", kImageTime},   {"config", run},
-          {"history", history},      {"rootfs", {{"type", "layers"}, {"diff_ids", diff_ids}}}};
+  return {{"architecture", image.platform->architecture},
+          {"os", "linux"},
+          {"created", kImageTime},
+          {"config", run},
+          {"history", history},
+          {"rootfs", {{"type", "layers"}, {"diff_ids", diff_ids}}}};
 }
 
 RunConfig run_config_of(const Json& run) {
@@ -63,9 +67,21 @@ std::string oci_layer_type(const std::string& type) {
   return type;
 }
 
-bool is_linux_amd64(const Json& platform) {
-  return optional_field<std::string>(platform, "os") == "linux" &&
-         optional_field<std::string>(platform, "architecture") == "amd64";
+/// Of a config, or of a descriptor's `platform`.
+std::string platform_name(const Json& object) {
+  return optional_field<std::string>(object, "os") + "/" +
+         optional_field<std::string>(object, "architecture");
+}
+
+/// The first manifest of each supported platform.
+std::map<Platform, Blob> members_of(const Json& index) {
+  std::map<Platform, Blob> members;
+  for (const Json& member : manifests_of(index)) {
+    if (const auto platform =
+            Platform::find(platform_name(optional_field<Json>(member, "platform"))))
+      members.emplace(*platform, blob_of(member));
+  }
+  return members;
 }
 
 }  // namespace
@@ -85,6 +101,13 @@ StoredImage serialize(Image image) {
   return {std::move(image), manifest.dump(), config};
 }
 
+std::vector<Digest> image_digests(const std::string& manifest) {
+  std::vector<Digest> digests;
+  for (const auto& [platform, blob] : members_of(Json::parse(manifest)))
+    digests.push_back(blob.digest);
+  return digests.empty() ? std::vector{Digest::of(manifest)} : digests;
+}
+
 std::string manifest_type(const std::string& manifest) {
   const Json document = Json::parse(manifest);
   return document.value("mediaType",
@@ -93,29 +116,68 @@ std::string manifest_type(const std::string& manifest) {
 
 Image image_of(const std::string& config, std::vector<Layer> layers) {
   const Json document = Json::parse(config);
-  if (!is_linux_amd64(document)) {
-    throw InvalidInput(fmt::format("it is for {}/{}, not linux/amd64", document.value("os", "?"),
-                                   document.value("architecture", "?")));
-  }
+  const auto platform = Platform::find(platform_name(document));
+  if (!platform)
+    throw InvalidInput(
+        fmt::format("it is for {}, which is not supported", platform_name(document)));
   const Json& diff_ids = document.at("rootfs").at("diff_ids");
   if (diff_ids.size() != layers.size()) {
     throw Error("its manifest and config list different layers", {}, Exit::faulty_image);
   }
   for (size_t i = 0; i < layers.size(); ++i)
     layers[i].diff_id = Digest::parse(diff_ids[i].get<std::string>());
-  return {std::move(layers), run_config_of(optional_field<Json>(document, "config")), config};
+  return {std::move(layers), run_config_of(optional_field<Json>(document, "config")), config,
+          *platform};
 }
 
-StoredImage parse_image(const std::string& manifest, const BlobSource& blobs,
-                        const std::function<std::string(const Blob&)>& read_manifest) {
+ImageSet::ImageSet(std::vector<StoredImage> members) : images(std::move(members)) {
+  Json descriptors = Json::array();
+  for (const StoredImage& member : images) {
+    descriptors.push_back(to_descriptor(manifest_type(member.manifest), Blob::of(member.manifest)));
+    descriptors.back()["platform"] = {{"architecture", member.image.platform->architecture},
+                                      {"os", "linux"}};
+  }
+  manifest = images.size() == 1
+                 ? images[0].manifest
+                 : Json{{"schemaVersion", 2}, {"mediaType", kIndexType}, {"manifests", descriptors}}
+                       .dump();
+}
+
+Strings ImageSet::documents() const {
+  std::set<std::string> found = {manifest};
+  for (const StoredImage& member : images) found.insert({member.manifest, member.config});
+  return {found.begin(), found.end()};
+}
+
+std::vector<Layer> ImageSet::layers() const {
+  std::vector<Layer> found;
+  for (const StoredImage& member : images) {
+    for (const Layer& layer : member.image.layers) {
+      if (std::ranges::count(found, layer.blob, &Layer::blob) == 0) found.push_back(layer);
+    }
+  }
+  return found;
+}
+
+ImageSet ImageSource::images() const {
+  const Json document = Json::parse(manifest);
+  std::vector<StoredImage> found;
+  for (const auto& [platform, blob] : members_of(document)) found.push_back(image(platform));
+  if (found.empty()) return image(std::nullopt);
+  ImageSet set(std::move(found));
+  if (set.images.size() == manifests_of(document).size()) set.manifest = manifest;
+  return set;
+}
+
+StoredImage ImageSource::image(const std::optional<Platform>& platform) const {
   const Json document = Json::parse(manifest);
   if (document.contains("manifests")) {
-    for (const Json& member : document.at("manifests")) {
-      if (is_linux_amd64(optional_field<Json>(member, "platform"))) {
-        return parse_image(read_manifest(blob_of(member)), blobs, read_manifest);
-      }
-    }
-    throw InvalidInput("it has no image for linux/amd64");
+    const std::map<Platform, Blob> members = members_of(document);
+    const Platform wanted = platform.value_or(Platform::host());
+    const auto member =
+        platform || members.contains(wanted) ? members.find(wanted) : members.begin();
+    if (member == members.end()) throw InvalidInput("it has no image for " + wanted.str());
+    return ImageSource{read_manifest(member->second), blobs, read_manifest}.image(member->first);
   }
   if (!document.contains("layers")) throw InvalidInput("its manifest is in an obsolete format");
   std::vector<Layer> layers;
@@ -124,7 +186,10 @@ StoredImage parse_image(const std::string& manifest, const BlobSource& blobs,
                       oci_layer_type(layer.at("mediaType").get<std::string>()), blobs});
   }
   const std::string config = blobs.read(blob_of(document.at("config")));
-  return {image_of(config, std::move(layers)), manifest, config};
+  Image found = image_of(config, std::move(layers));
+  if (platform && found.platform != *platform)
+    throw InvalidInput(fmt::format("it is for {}, not {}", found.platform.str(), platform->str()));
+  return {std::move(found), manifest, config};
 }
 
 }  // namespace cudaimg

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "base/platform.h"
 #include "base/process.h"
 #include "store/blobs.h"
 
@@ -59,13 +60,13 @@ struct RunConfig {
   Annotations labels;
 };
 
-/// A linux/amd64 image.
 struct Image {
   std::vector<Layer> layers;
   RunConfig run;
   /// The config of the image that this one was read from or built on, as JSON. Its history, and
   /// the fields that cudaimg does not model, carry over.
   std::string inherited_config = "{}";
+  Platform platform = {};
 };
 
 /// An image with the exact bytes of its manifest and config.
@@ -80,13 +81,41 @@ struct StoredImage {
 /// Equal images give equal bytes.
 StoredImage serialize(Image image);
 
+/// The digests of the supported images in an index, or else the manifest's own.
+std::vector<Digest> image_digests(const std::string& manifest);
+
 /// The media type of a manifest or index.
 std::string manifest_type(const std::string& manifest);
 
-/// Reads a manifest in OCI or Docker format. From an index it takes the linux/amd64 image, whose
-/// manifest it asks of `read_manifest`.
-StoredImage parse_image(const std::string& manifest, const BlobSource& blobs,
-                        const std::function<std::string(const Blob&)>& read_manifest);
+/// What a tag names: one image, or an index with an image for each of several platforms.
+struct ImageSet {
+  /// Not explicit, since an image is a set of one.
+  ImageSet(StoredImage only) : images{std::move(only)}, manifest(images[0].manifest) {}  // NOLINT
+  /// Makes an index if there are several.
+  explicit ImageSet(std::vector<StoredImage> members);
+
+  std::vector<StoredImage> images;
+  std::string manifest;  ///< The index, or the only image's.
+
+  Digest digest() const { return Digest::of(manifest); }
+  /// The index, the manifests and the configs; and the layers. Each comes once.
+  Strings documents() const;
+  std::vector<Layer> layers() const;
+};
+
+/// A manifest or index in OCI or Docker format, and the way to what it refers to.
+struct ImageSource {
+  std::string manifest;
+  BlobSource blobs;
+  std::function<std::string(const Blob&)> read_manifest = [blobs = blobs](const Blob& blob) {
+    return blobs.read(blob);
+  };
+
+  /// The image for `platform`. Without one, it is this host's, or else the first that is supported.
+  StoredImage image(const std::optional<Platform>& platform) const;
+  /// The images for all supported platforms. An index that lists nothing else keeps its digest.
+  ImageSet images() const;
+};
 
 /// An image from its config and its layers' blobs and media types. Fills in their diff IDs.
 Image image_of(const std::string& config, std::vector<Layer> layers);

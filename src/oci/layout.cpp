@@ -78,12 +78,11 @@ std::string LayoutReference::str() const {
   return "oci:" + directory.string() + (tag.empty() ? "" : ":" + tag);
 }
 
-StoredImage read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs) {
-  const auto read = [&](const Blob& blob) { return blobs.read(blob); };
-  return parse_image(read(find_manifest(manifests_of(Json::parse(index)), tag)), blobs, read);
+ImageSource read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs) {
+  return {blobs.read(find_manifest(manifests_of(Json::parse(index)), tag)), blobs};
 }
 
-std::string tagged_index(const StoredImage& stored, const std::string& tag) {
+std::string tagged_index(const ImageSet& stored, const std::string& tag) {
   Json descriptor = to_descriptor(manifest_type(stored.manifest), Blob::of(stored.manifest));
   descriptor["annotations"][kTag] = or_latest(tag);
   return Json{
@@ -91,7 +90,7 @@ std::string tagged_index(const StoredImage& stored, const std::string& tag) {
       .dump();
 }
 
-StoredImage read_layout(const LayoutReference& reference) {
+ImageSource read_layout(const LayoutReference& reference) {
   const fs::path index = reference.directory / "index.json";
   if (!fs::exists(index)) {
     throw InvalidInput(fmt::format("there is no OCI layout at `{}`", reference.directory.string()));
@@ -107,7 +106,7 @@ void check_layout_writable(const LayoutReference& reference) {
                      "choose another place with -o");
 }
 
-void write_layout(const LayoutReference& reference, const StoredImage& stored) {
+void write_layout(const LayoutReference& reference, const ImageSet& stored) {
   fs::create_directories(reference.directory);
   const File guard = File::open(reference.directory);
   flock(guard.fd(), LOCK_EX);  // Some network file systems have no locks. One writer needs none.
@@ -116,11 +115,10 @@ void write_layout(const LayoutReference& reference, const StoredImage& stored) {
 
   const BlobDirectory blobs = blobs_of(reference);
   fs::create_directories(blobs.directory());
-  for (const Layer& layer : stored.image.layers) {
+  for (const Layer& layer : stored.layers()) {
     if (!blobs.has(layer.blob)) blobs.add(layer.blob, layer.file());
   }
-  blobs.add(stored.config);
-  blobs.add(stored.manifest);
+  for (const std::string& document : stored.documents()) blobs.add(document);
 
   const fs::path index_path = reference.directory / "index.json";
   const Json old_index = fs::exists(index_path)

@@ -15,13 +15,13 @@ struct LayoutReference {
 };
 
 /// Without a tag, reads the only image, or else `latest`.
-StoredImage read_layout(const LayoutReference& reference);
+ImageSource read_layout(const LayoutReference& reference);
 
 /// Picks the image with `tag`, by that same rule, from an index.json whose blobs are in `blobs`.
-StoredImage read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs);
+ImageSource read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs);
 
 /// An index.json that lists one image.
-std::string tagged_index(const StoredImage& stored, const std::string& tag);
+std::string tagged_index(const ImageSet& stored, const std::string& tag);
 
 inline constexpr Bytes kLayoutMarker = R"({"imageLayoutVersion":"1.0.0"})";
 
@@ -30,6 +30,6 @@ void check_layout_writable(const LayoutReference& reference);
 
 /// Adds the image and moves the tag (default `latest`) to it, last. Other tags stay, and the blobs
 /// that only the tag's previous image used are deleted.
-void write_layout(const LayoutReference& reference, const StoredImage& stored);
+void write_layout(const LayoutReference& reference, const ImageSet& stored);
 
 }  // namespace cudaimg

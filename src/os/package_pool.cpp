@@ -15,10 +15,11 @@ void read_into(Repo* repo, const std::string& text, const std::function<int(FILE
   if (reader(file.get()) != 0) throw Error(pool_errstr(repo->pool));
 }
 
-PackagePool::PackagePool(PackageFormat format) : pool_(pool_create()), origins_{format} {
+PackagePool::PackagePool(PackageFormat format, Platform platform)
+    : pool_(pool_create()), origins_{format} {
   const bool rpm = format == PackageFormat::rpm;
   pool_setdisttype(get(), rpm ? DISTTYPE_RPM : DISTTYPE_DEB);
-  pool_setarchpolicy(get(), rpm ? "x86_64" : "amd64");
+  pool_setarchpolicy(get(), rpm ? platform->machine : platform->architecture);
 }
 
 Repo* PackagePool::add(const Archive& archive, const Digest& list, const Cache& cache,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/handle.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "os/libsolv.h"
 #include "os/pin.h"
@@ -28,7 +29,7 @@ void read_into(Repo* repo, const std::string& text, const std::function<int(FILE
 /// Every package of some repositories, loaded into libsolv.
 class PackagePool {
  public:
-  explicit PackagePool(PackageFormat format);
+  PackagePool(PackageFormat format, Platform platform);
 
   Pool* get() const { return pool_.get(); }
 

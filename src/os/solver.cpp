@@ -87,8 +87,8 @@ void favour(const PackagePool& pool, const OsPins& keep, IdQueue& jobs) {
 
 }  // namespace
 
-OsSolver::OsSolver(PackageFormat format, std::string system)
-    : system_(std::move(system)), pool_(std::make_unique<PackagePool>(format)) {}
+OsSolver::OsSolver(PackageFormat format, Platform platform, std::string system)
+    : system_(std::move(system)), pool_(std::make_unique<PackagePool>(format, platform)) {}
 
 OsSolver::~OsSolver() = default;
 

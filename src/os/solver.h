@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/location.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "os/pin.h"
@@ -34,7 +35,7 @@ class OsSolver {
 
  protected:
   /// `system` is how messages refer to the repositories.
-  OsSolver(PackageFormat format, std::string system);
+  OsSolver(PackageFormat format, Platform platform, std::string system);
 
   PackagePool& pool() const { return *pool_; }
 

@@ -12,17 +12,18 @@ namespace {
 constexpr int kUnfit = -1;
 
 /// The minor glibc version that a platform tag needs; 0 for `any`, and 1 for an untagged Linux.
-int rank_platform(const std::string& tag, const Version& glibc) {
-  static const std::map<std::string, int> named = {{"any", 0},
-                                                   {"linux_x86_64", 1},
-                                                   {"manylinux1_x86_64", 5},
-                                                   {"manylinux2010_x86_64", 12},
-                                                   {"manylinux2014_x86_64", 17}};
-  for (int minor = glibc.field(1); minor >= 5; --minor) {
-    if (tag == fmt::format("manylinux_2_{}_x86_64", minor)) return minor;
+int rank_platform(const std::string& tag, const WheelTarget& target) {
+  static const std::map<std::string, int> named = {
+      {"linux", 1}, {"manylinux1", 5}, {"manylinux2010", 12}, {"manylinux2014", 17}};
+  if (tag == "any") return 0;
+  const std::string machine = fmt::format("_{}", target.platform->machine);
+  if (!tag.ends_with(machine)) return kUnfit;
+  const std::string system = tag.substr(0, tag.size() - machine.size());
+  for (int minor = target.glibc.field(1); minor >= 5; --minor) {
+    if (system == fmt::format("manylinux_2_{}", minor)) return minor;
   }
-  const auto found = named.find(tag);
-  return found == named.end() || found->second > glibc.field(1) ? kUnfit : found->second;
+  const auto found = named.find(system);
+  return found == named.end() || found->second > target.glibc.field(1) ? kUnfit : found->second;
 }
 
 /// The Python and ABI tags that a CPython accepts, worst first.
@@ -54,7 +55,7 @@ std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const Whe
 
   int platform = kUnfit;
   for (const std::string& tag : split(parts.back(), ".")) {
-    platform = std::max(platform, rank_platform(tag, target.glibc));
+    platform = std::max(platform, rank_platform(tag, target));
   }
   int interpreter = kUnfit;
   const Strings accepted = interpreter_tags(target.python);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "store/file_pin.h"
@@ -69,6 +70,7 @@ struct Interpreter {
 struct WheelTarget {
   Version python;
   Version glibc;
+  Platform platform = {};
 };
 
 }  // namespace cudaimg

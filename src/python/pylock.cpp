@@ -56,9 +56,9 @@ OfferedWheel best_wheel(Node package, const fs::path& directory, const WheelTarg
       found.url += "#subdirectory=" + *part;
     if (!found.url.ends_with(".whl")) return found;
   }
-  throw InvalidInput(fmt::format("`{}` has no wheel for Python {} and glibc {} on x86-64",
+  throw InvalidInput(fmt::format("`{}` has no wheel for Python {} and glibc {} on {}",
                                  package["name"].value_or(""), target.python.first(2).str(),
-                                 target.glibc.str()));
+                                 target.glibc.str(), target.platform.str()));
 }
 
 }  // namespace

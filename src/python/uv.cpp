@@ -14,10 +14,10 @@ namespace cudaimg {
 namespace {
 
 /// The newest platform that uv has a name for and that this glibc satisfies.
-std::string uv_platform(const Version& glibc) {
-  int minor = std::min(glibc.field(1), 40);
+std::string uv_platform(const WheelTarget& target) {
+  int minor = std::min(target.glibc.field(1), 40);
   if (minor < 31) minor = minor < 28 ? 17 : 28;
-  return fmt::format("x86_64-manylinux_2_{}", minor);
+  return fmt::format("{}-manylinux_2_{}", target.platform->machine, minor);
 }
 
 /// A page that links to a directory's wheels, with their hashes. Given the directory itself, uv
@@ -122,7 +122,7 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
                    "--no-sources",
                    query.for_image ? "--no-build-isolation" : "--only-binary=:all:",
                    "--python-version=" + target_.python.str(),
-                   "--python-platform=" + uv_platform(target_.glibc),
+                   "--python-platform=" + uv_platform(target_),
                    "--output-file=" + output.string()};
   const auto add_if = [&](bool wanted, const std::string& word) {
     if (wanted) words.push_back(word);

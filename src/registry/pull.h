@@ -9,8 +9,8 @@ namespace cudaimg {
 BlobSource remote_blobs(const std::vector<std::shared_ptr<Repository>>& repositories,
                         Workspace& workspace);
 
-/// Reads an image's manifest and config; its layers come when they are needed. An image that is
+/// Reads an image's manifest; the rest comes when it is needed. An image that is
 /// named by digest and was read before needs no network.
-StoredImage pull_image(const ImageName& name, Workspace& workspace);
+ImageSource pull_image(const ImageName& name, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -50,7 +50,7 @@ void Push::upload(const StoredImage& stored, const std::vector<Artifact>& artifa
   });
 }
 
-void Push::tag(const StoredImage& stored) {
+void Push::tag(const ImageSet& stored) {
   in_each_repository([&](Repository& repository) {
     for (const ImageName& name : names_) {
       if (name.place() != repository.name().place()) continue;

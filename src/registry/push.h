@@ -20,8 +20,8 @@ class Push {
   /// Sends whatever of the image has not been sent, and its artifacts. It is then known only by its
   /// digest.
   void upload(const StoredImage& stored, const std::vector<Artifact>& artifacts);
-  /// Moves the tags to an image that has been uploaded.
-  void tag(const StoredImage& stored);
+  /// Moves the tags to images that have been uploaded.
+  void tag(const ImageSet& stored);
 
  private:
   void in_each_repository(const std::function<void(Repository&)>& work) const;

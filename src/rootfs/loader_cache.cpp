@@ -10,7 +10,6 @@ namespace {
 constexpr Bytes kMagic = "glibc-ld.so.cache1.1";
 constexpr size_t kHeaderSize = 48;
 constexpr size_t kEntrySize = 24;
-constexpr uint32_t kAmd64Library = 0x303;
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -45,7 +44,7 @@ std::string string_at(Bytes bytes, uint32_t offset) {
 
 }  // namespace
 
-LoaderCache::LoaderCache(Bytes bytes) {
+LoaderCache::LoaderCache(Bytes bytes, Platform platform) : flags_(platform->loader_cache_flags) {
   if (bytes.empty()) return;
   const size_t start = bytes.find(kMagic);  // Before glibc 2.32, an older table comes first.
   if (start == Bytes::npos) throw Error("/etc/ld.so.cache is not in glibc's format");
@@ -63,13 +62,13 @@ LoaderCache::LoaderCache(Bytes bytes) {
 
 std::optional<std::string> LoaderCache::find(std::string_view name) const {
   for (const Library& library : libraries_) {
-    if (library.name == name && library.flags == kAmd64Library) return library.path;
+    if (library.name == name && library.flags == flags_) return library.path;
   }
   return std::nullopt;
 }
 
 void LoaderCache::add(const std::string& path) {
-  libraries_.insert(libraries_.begin(), {kAmd64Library, name_of(path), path});
+  libraries_.insert(libraries_.begin(), {flags_, name_of(path), path});
 }
 
 std::string LoaderCache::serialize() const {

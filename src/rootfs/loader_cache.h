@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/platform.h"
 
 namespace cudaimg {
 
@@ -14,11 +15,11 @@ class LoaderCache {
   static constexpr const char* kPath = "etc/ld.so.cache";
 
   /// Empty input gives an empty cache.
-  explicit LoaderCache(Bytes bytes);
+  LoaderCache(Bytes bytes, Platform platform);
 
-  /// The path of the x86-64 library with this name.
+  /// The path of the platform's library with this name.
   std::optional<std::string> find(std::string_view name) const;
-  /// Registers an x86-64 library under its file name, ahead of any other of that name.
+  /// Registers such a library under its file name, ahead of any other of that name.
   void add(const std::string& path);
 
   std::string serialize() const;
@@ -29,6 +30,7 @@ class LoaderCache {
     std::string name;
     std::string path;
   };
+  uint32_t flags_;
   std::vector<Library> libraries_;
 };
 

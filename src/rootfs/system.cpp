@@ -49,9 +49,15 @@ std::string read_or_empty(const Root& root, std::string_view path) {
   return fs::is_regular_file(file) ? read_file(file) : std::string();
 }
 
-std::string glibc_directory(const Root& root) {
-  for (std::string directory :
-       {"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}) {
+Platform platform_of(const Root& root) {
+  for (const Platform platform : Platform::all()) {
+    if (root.has(platform->loader)) return platform;
+  }
+  return {};
+}
+
+std::string glibc_directory(const Root& root, Platform platform) {
+  for (const std::string& directory : platform.library_directories()) {
     if (root.has(directory + "/libc.so.6")) return directory;
   }
   throw InvalidInput("it has no glibc, which CUDA and manylinux wheels need",
@@ -60,7 +66,8 @@ std::string glibc_directory(const Root& root) {
 
 Version glibc_version(const Root& root) {
   constexpr Bytes kBanner = "release version ";
-  const std::string library = read_or_empty(root, glibc_directory(root) + "/libc.so.6");
+  const std::string library =
+      read_or_empty(root, glibc_directory(root, platform_of(root)) + "/libc.so.6");
   const size_t at = library.find(kBanner);
   if (at == std::string::npos) throw InvalidInput("its libc.so.6 does not state a glibc version");
   return Version::leading(library.substr(at + kBanner.size(), 16)).first(2);

@@ -4,6 +4,7 @@
 
 #include "archive/entry.h"
 #include "archive/root.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -12,9 +13,12 @@ namespace cudaimg {
 /// The content of a file in `root`; empty if there is none.
 std::string read_or_empty(const Root& root, std::string_view path);
 
-/// The absolute path, inside `root`, of the directory that holds the x86-64 glibc. Throws
-/// InvalidInput if there is none.
-std::string glibc_directory(const Root& root);
+/// The first platform whose loader is in `root`; the default if there is none.
+Platform platform_of(const Root& root);
+
+/// The absolute path, inside `root`, of the directory that holds glibc. Throws InvalidInput if
+/// there is none.
+std::string glibc_directory(const Root& root, Platform platform);
 Version glibc_version(const Root& root);
 
 /// "ID:VERSION_ID" from os-release, such as "debian:12".

@@ -70,7 +70,7 @@ void add_installed(const PackagePool& pool, const std::string& listing) {
 
 RpmSolver::RpmSolver(const Root& base, std::span<const Layer> layers, const OsRepositories& more,
                      Workspace& workspace)
-    : OsSolver(PackageFormat::rpm, "the base's archive") {
+    : OsSolver(PackageFormat::rpm, platform_of(base), "the base's archive") {
   Strings module_lists;
   std::map<Repo*, bool> overrides;
   for (const RpmSource& source : rpm_sources(base, more, workspace)) {

@@ -40,8 +40,8 @@ class RepoReader {
   RepoReader(const Root& root, Workspace& workspace) : root_(root), workspace_(workspace) {
     const std::string system = os_name(root);
     const std::string major(cut(cut(system, ':').second, '.').first);
-    variables_ = {{"arch", "x86_64"},
-                  {"basearch", "x86_64"},
+    variables_ = {{"arch", platform_of(root)->machine},
+                  {"basearch", platform_of(root)->machine},
                   {"releasever", major},
                   {"releasever_major", major}};
     for (const char* directory : {"etc/yum/vars", "etc/dnf/vars"}) {

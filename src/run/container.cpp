@@ -15,9 +15,9 @@ std::string driver_library_path(const fs::path& library) {
 
 Container::Container(const Image& image, std::optional<HostDriver> driver, Workspace& workspace)
     : image_(image),
-      driver_(std::move(driver)),
+      driver_(image.platform == Platform::host() ? std::move(driver) : std::nullopt),
       cache_(workspace.cache()),
-      stack_(image.layers, geteuid() == 0, workspace) {}
+      stack_(image.layers, geteuid() == 0 && image.platform == Platform::host(), workspace) {}
 
 Sandbox Container::sandbox_for(const RunOptions& options) const {
   const RunConfig& config = image_.run;
@@ -33,7 +33,8 @@ Sandbox Container::sandbox_for(const RunOptions& options) const {
                   .user = account.owner,
                   .groups = account.groups,
                   .output = options.output,
-                  .errors = options.errors};
+                  .errors = options.errors,
+                  .platform = image_.platform};
   // The first value of a variable stays.
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "TERM"}) {
     if (const char* value = std::getenv(name)) sandbox.env.emplace(name, value);
@@ -61,7 +62,7 @@ void Container::add_host_files(const Root& root) const {
   for (const char* path : {"etc/hosts", "etc/resolv.conf"})
     writer.add_file(path, read_or_empty(Root("/"), path));
   if (!driver_) return;
-  LoaderCache loader(stack_.read(LoaderCache::kPath));
+  LoaderCache loader(stack_.read(LoaderCache::kPath), image_.platform);
   for (const fs::path& library : driver_->libraries) loader.add(driver_library_path(library));
   writer.add_file(LoaderCache::kPath, loader.serialize());
 }

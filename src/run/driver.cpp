@@ -31,7 +31,7 @@ std::optional<fs::path> directory_of(const std::string& library, const std::vect
     if (mount.stem().native().starts_with(fs::path(library).stem().native()) && is_file(mount))
       directories.push_back(mount.parent_path());
   }
-  const LoaderCache cache(read_or_empty(Root("/"), LoaderCache::kPath));
+  const LoaderCache cache(read_or_empty(Root("/"), LoaderCache::kPath), Platform::host());
   if (const auto cached = cache.find(library))
     directories.push_back(fs::path(*cached).parent_path());
   directories.emplace_back(kWslLibraries);

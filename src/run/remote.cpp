@@ -22,17 +22,11 @@ void pin(ImageReference& reference, const Digest& digest) {
 
 RemoteVerifier::RemoteVerifier(RemoteOptions options, ProbeOptions probes, bool image_in_registry)
     : options_(std::move(options)), probes_(probes) {
-  if (options_.cluster == Cluster::kubernetes) {
-    if (!image_in_registry) {
-      throw InvalidInput("Kubernetes can only run an image that is in a registry",
-                         "build with --push, or verify a pushed image");
-    }
-    scheduler_ = kubernetes_scheduler(options_.jobs);
-  } else if (!options_.jobs.patch.empty()) {
-    throw InvalidInput("--job-patch is only for --on kubernetes");
-  } else if (options_.cluster == Cluster::slurm) {
-    scheduler_ = slurm_scheduler(options_.jobs);
+  if (options_.cluster == Cluster::kubernetes && !image_in_registry) {
+    throw InvalidInput("Kubernetes can only run an image that is in a registry",
+                       "build with --push, or verify a pushed image");
   }
+  scheduler_ = make_scheduler(options_.cluster, options_.jobs);
 }
 
 Verification RemoteVerifier::launch(const Strings& command, const Digest& digest) const {
@@ -54,17 +48,20 @@ Verification RemoteVerifier::read_result(const JobState& job, const Digest& dige
                     job.status == 127 ? Exit::faulty_image : Exit::failed);
 }
 
-Verification RemoteVerifier::verify(ImageReference reference, const Digest& digest) const {
+Verification RemoteVerifier::verify(ImageReference reference, const StoredImage& stored) const {
+  const Digest digest = stored.digest();
   pin(reference, digest);
   const std::string image = to_string(reference);
   Strings command = probes_.arguments();
-  command.insert(command.begin(), {fs::read_symlink("/proc/self/exe"), "verify", image, "--lines"});
+  command.insert(command.begin(), {fs::read_symlink("/proc/self/exe"), "verify", image, "--lines",
+                                   "--platform", stored.image.platform.str()});
   if (!scheduler_) return launch(command, digest);
   if (options_.cluster == Cluster::kubernetes) command = probes_.runner();
 
   std::vector<Job> jobs;
   for (const std::string& type : options_.gpu_types.empty() ? Strings{""} : options_.gpu_types)
-    jobs.push_back({type.empty() ? "any GPU" : type, command, image, 1, type});
+    jobs.push_back(
+        {type.empty() ? "any GPU" : type, command, image, 1, type, stored.image.platform});
   const std::vector<JobState> states = run_jobs(*scheduler_, jobs, options_.jobs.time_limit);
   Verification all;
   for (size_t i = 0; i < jobs.size(); ++i) {

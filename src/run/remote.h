@@ -6,8 +6,6 @@
 
 namespace cudaimg {
 
-enum class Cluster { none, slurm, kubernetes };
-
 /// How to reach a GPU that this host lacks.
 struct RemoteOptions {
   std::string launcher;  ///< The start of a shell command.
@@ -24,8 +22,8 @@ class RemoteVerifier {
   /// Throws InvalidInput if it could not work, so that no build is wasted.
   RemoteVerifier(RemoteOptions options, ProbeOptions probes, bool image_in_registry);
 
-  /// `reference` is where the other host finds the image with this digest.
-  Verification verify(ImageReference reference, const Digest& digest) const;
+  /// `reference` is where the other host finds the image.
+  Verification verify(ImageReference reference, const StoredImage& stored) const;
 
  private:
   Verification launch(const Strings& command, const Digest& digest) const;

@@ -26,6 +26,12 @@ Strings ProbeOptions::runner() const {
 Verification verify(const Image& image, const ProbeOptions& options, Workspace& workspace) {
   const auto driver = HostDriver::find();
   if (!driver) return {Exit::no_gpu, {{.name = "driver", .detail = "no NVIDIA driver"}}};
+  if (image.platform != Platform::host()) {
+    return {Exit::unsuitable_host,
+            {{.name = "platform",
+              .detail = fmt::format("the image is for {}, and this host is {}",
+                                    image.platform.str(), Platform::host().str())}}};
+  }
   const Container container(image, driver, workspace);
   if (!container.has(kVerifier)) {
     throw InvalidInput(fmt::format("the image has no /{}", kVerifier),

@@ -111,6 +111,8 @@ SandboxChild::SandboxChild(const Sandbox& sandbox, SandboxMode mode, int socket)
     : sandbox_(sandbox),
       mode_(mode),
       socket_(socket),
+      emulation_(mode == SandboxMode::user_namespaces ? Emulation::find(sandbox.platform)
+                                                      : std::nullopt),
       uid_map_(fmt::format("{} {} 1", sandbox.user.uid, geteuid())),
       gid_map_(fmt::format("{} {} 1", sandbox.user.gid, getegid())),
       filter_(filter_for(sandbox, mode)),
@@ -121,7 +123,9 @@ SandboxChild::SandboxChild(const Sandbox& sandbox, SandboxMode mode, int socket)
       envp_(c_array(assignments_)) {
   if (!sandbox.layers.empty())
     overlay_options_ = prepare_overlay(sandbox, mode == SandboxMode::user_namespaces);
-  for (const Bind& bind : binds_with_devices(sandbox)) {
+  std::vector<Bind> binds = binds_with_devices(sandbox);
+  if (emulation_) binds.push_back({emulation_->emulator, Emulation::kPlace});
+  for (const Bind& bind : binds) {
     mounts_.push_back({bind.source.empty() ? fs::path() : fs::absolute(bind.source), bind.target,
                        parents_of(bind.target), fs::is_directory(bind.source), bind.writable, -1,
                        bind.content});
@@ -223,6 +227,15 @@ void SandboxChild::mount_binds() const {
   }
 }
 
+/// If this fails, the command is left to the host's own rules.
+void SandboxChild::register_emulator() const {
+  if (!emulation_ || mount("binfmt_misc", Emulation::kTable, "binfmt_misc", 0, nullptr) != 0)
+    return;
+  const int table = open(Emulation::kTable, O_PATH | O_CLOEXEC);
+  const int fd = openat(table, "register", O_WRONLY | O_CLOEXEC);
+  std::ignore = write(fd, emulation_->rule.data(), emulation_->rule.size());
+}
+
 void SandboxChild::enter_root() {
   for (Mount& bind : mounts_) {
     if (bind.source.empty()) continue;
@@ -236,6 +249,7 @@ void SandboxChild::enter_root() {
   require(chroot(".") == 0, "change the root");
   mount_system();
   mount_binds();
+  register_emulator();
   for (const std::string& directory : workdir_parents_) mkdir(directory.c_str(), 0755);
   if (sandbox_.read_only) make_read_only("/");
   require(fchdir(host_root) == 0 && chroot(".") == 0 && fchdir(new_root) == 0 &&

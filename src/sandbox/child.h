@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 
+#include "sandbox/emulation.h"
 #include "sandbox/sandbox.h"
 
 namespace cudaimg {
@@ -51,6 +52,7 @@ class SandboxChild {
   void mount_root() const;
   void mount_system() const;
   void mount_binds() const;
+  void register_emulator() const;
   void make_read_only(const char* path) const;
   void enter_root();
   void enter_plain_root() const;
@@ -60,6 +62,8 @@ class SandboxChild {
   SandboxMode mode_;
   int socket_;
   Process parent_{getpid()};
+  /// Only in a user namespace: outside one, binfmt_misc is the host's.
+  std::optional<Emulation> emulation_;
   std::string uid_map_;
   std::string gid_map_;
   std::string overlay_options_;

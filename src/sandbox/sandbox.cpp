@@ -13,6 +13,7 @@
 
 #include "base/activity.h"
 #include "base/tasks.h"
+#include "rootfs/system.h"
 #include "sandbox/child.h"
 #include "sandbox/plain_root.h"
 #include "sandbox/stand_ins.h"
@@ -61,7 +62,7 @@ class Init {
 };
 
 /// Throws the failure that the child reported, or returns the file that it sent.
-File receive_message(const File& socket, bool wait) {
+File receive_message(const File& socket, bool wait, Platform platform = Platform::host()) {
   ChildMessage message;
   iovec data{&message, sizeof message};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -72,6 +73,7 @@ File receive_message(const File& socket, bool wait) {
   header.msg_controllen = control.size();
   const int flags = MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT);
   if (TEMP_FAILURE_RETRY(recvmsg(socket.fd(), &header, flags)) <= 0) return {};
+  if (message.error == ENOEXEC && platform != Platform::host()) throw Emulation::missing(platform);
   if (message.stage != ChildMessage::Stage::listening) {
     throw_failure(message.stage, message.action.data(), message.error);
   }
@@ -190,7 +192,7 @@ int run_as(const Sandbox& sandbox, SandboxMode mode) {
   const auto on_interrupt = build ? SIG_DFL : std::signal(SIGINT, SIG_IGN);
   const int status = init.wait();
   if (!build) std::signal(SIGINT, on_interrupt);
-  receive_message(socket, false);
+  receive_message(socket, false, sandbox.platform);
   return status;
 }
 
@@ -235,8 +237,13 @@ SandboxMode sandbox_mode(Sandbox::Purpose purpose) {
   return mode;
 }
 
-int run_in_sandbox(const Sandbox& sandbox) {
-  const SandboxMode mode = sandbox_mode(sandbox.purpose);
+int run_in_sandbox(Sandbox sandbox) {
+  if (sandbox.layers.empty())
+    sandbox.platform =
+        platform_of(Root(sandbox.overlay != nullptr ? sandbox.overlay->view() : sandbox.root));
+  // An emulator needs a user namespace, even for root.
+  const SandboxMode mode = sandbox_mode(
+      sandbox.platform == Platform::host() ? sandbox.purpose : Sandbox::Purpose::build);
   if (mode != SandboxMode::chroot) return run_as(sandbox, mode);
   if (!sandbox.layers.empty()) throw OverlayError("the layers cannot be stacked");
   const PlainRoot root(sandbox);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "archive/entry.h"
+#include "base/platform.h"
 #include "base/process.h"
 
 namespace cudaimg {
@@ -68,6 +69,8 @@ struct Sandbox {
   bool network = false;
   /// If set, `root` is its mount point.
   const Overlay* overlay = nullptr;
+  /// Of `layers`. That of any other root is known by its files.
+  Platform platform = {};
 };
 
 /// Its binds, after the host's harmless devices.
@@ -116,7 +119,7 @@ struct CommandNotStarted : Error {
 };
 
 /// Returns the command's exit status.
-int run_in_sandbox(const Sandbox& sandbox);
+int run_in_sandbox(Sandbox sandbox);
 
 /// The fixed variables of a build's steps.
 Environment build_environment();

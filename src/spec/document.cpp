@@ -48,7 +48,7 @@ Value Value::load(const fs::path& file) {
 }
 
 Location Value::where() const {
-  return source_->at(node_.Mark().pos);
+  return source_->at(offset_);
 }
 
 void Value::fail(const std::string& message, std::string hint) const {
@@ -135,12 +135,26 @@ std::vector<Value::Member> Value::members() const {
   return found;
 }
 
-Fields::Fields(const Value& map, const Strings& known, const Strings& unsupported)
-    : members_(map.members()) {
+Value Value::with_items(const std::vector<Value>& items) const {
+  Value made(source_, YAML::Node(YAML::NodeType::Sequence), name_);
+  made.offset_ = offset_;
+  for (const Value& item : items) made.node_.push_back(item.node_);
+  return made;
+}
+
+Value Value::with_members(const std::vector<Member>& members) const {
+  Value made(source_, YAML::Node(YAML::NodeType::Map), name_);
+  made.offset_ = offset_;
+  for (const Member& member : members) {
+    const bool renamed = member.key.node_.Scalar() != member.name;
+    made.node_.force_insert(renamed ? YAML::Node(member.name) : member.key.node_,
+                            member.value.node_);
+  }
+  return made;
+}
+
+Fields::Fields(const Value& map, const Strings& known) : members_(map.members()) {
   for (const Value::Member& member : members_) {
-    if (std::ranges::count(unsupported, member.name) > 0) {
-      member.key.fail(fmt::format("this version of cudaimg does not support `{}`", member.name));
-    }
     if (std::ranges::count(known, member.name) == 0) {
       member.key.fail(fmt::format("unknown key `{}`", member.name), suggest(member.name, known));
     }

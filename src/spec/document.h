@@ -42,6 +42,10 @@ class Value {
   /// A map's members in order, with `<<` merges applied.
   std::vector<Member> members() const;
 
+  /// A list or a map of other values from this file, which stands where this value does.
+  Value with_items(const std::vector<Value>& items) const;
+  Value with_members(const std::vector<Member>& members) const;
+
  private:
   struct Source {
     explicit Source(const fs::path& path);
@@ -59,6 +63,7 @@ class Value {
 
   std::shared_ptr<const Source> source_;
   YAML::Node node_;
+  int offset_ = node_.Mark().pos;
   std::string name_;  ///< How messages refer to this value.
 };
 
@@ -71,8 +76,8 @@ struct Value::Member {
 /// A map whose keys are fixed.
 class Fields {
  public:
-  /// Refuses a key that is not in `known`. One in `unsupported` gets a message that says so.
-  Fields(const Value& map, const Strings& known, const Strings& unsupported = {});
+  /// Refuses a key that is not in `known`.
+  Fields(const Value& map, const Strings& known);
 
   /// The items of a list; none if the key is absent.
   std::vector<Value> list(std::string_view key) const {

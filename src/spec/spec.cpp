@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "check/finding.h"
 #include "cuda/catalogue.h"
@@ -33,6 +34,20 @@ Base read_base(const Value& value, const fs::path& directory) {
   } catch (const InvalidInput& error) {
     value.fail(error.what(), error.hint);
   }
+}
+
+std::set<Platform> read_platforms(const Fields& spec) {
+  std::set<Platform> platforms;
+  for (const Value& item : spec.list("platforms")) {
+    const std::string text = item.text();
+    try {
+      platforms.insert(Platform::parse(text));
+    } catch (const InvalidInput& error) {
+      item.fail(error.what(), error.hint);
+    }
+  }
+  if (platforms.empty()) platforms.emplace();
+  return platforms;
 }
 
 Strings read_libraries(const Value& value) {
@@ -143,14 +158,17 @@ std::vector<FileCopy::Download> Spec::downloads() const {
   return found;
 }
 
-Spec load_spec(const fs::path& file) {
-  const Value document = Value::load(file);
-  if (file.extension() == ".lock") throw InvalidInput("that is a lock", "name the spec instead");
-  const Fields fields(
-      document, {"name",     "base",  "cuda",  "cudnn", "gpus",    "driver",     "python",
-                 "packages", "pip",   "env",   "user",  "workdir", "entrypoint", "cmd",
-                 "labels",   "files", "build", "run",   "verify",  "conda",      "repositories"},
-      {"platforms", "matrix"});
+const Strings& spec_keys() {
+  static const Strings keys = {
+      "name",  "base", "cuda",   "cudnn",   "gpus",         "driver",   "python", "packages",
+      "pip",   "env",  "user",   "workdir", "entrypoint",   "cmd",      "labels", "files",
+      "build", "run",  "verify", "conda",   "repositories", "platforms"};
+  return keys;
+}
+
+std::vector<Spec> read_specs(const Value& document, const fs::path& file,
+                             const std::string& variant) {
+  const Fields fields(document, spec_keys());
   Spec spec;
   spec.file = file;
   spec.directory = fs::canonical(fs::absolute(file).parent_path());
@@ -182,7 +200,15 @@ Spec load_spec(const fs::path& file) {
   spec.run = read_steps(fields);
   if (const auto verify = fields["verify"]) spec.verify = read_verify(*verify, spec.directory);
   read_run_config(fields, spec);
-  return spec;
+
+  const std::set<Platform> platforms = read_platforms(fields);
+  std::vector<Spec> specs;
+  for (const Platform platform : platforms) {
+    spec.platform = platform;
+    spec.label = trim(join({variant, platforms.size() == 1 ? "" : platform.str()}, " "));
+    specs.push_back(spec);
+  }
+  return specs;
 }
 
 }  // namespace cudaimg

@@ -16,11 +16,14 @@ struct VerifyRequest {
   Strings allow;  ///< The ids of findings.
 };
 
-/// A checked spec. docs/spec.md describes the fields.
+/// A checked spec of one image. docs/spec.md describes the fields.
 struct Spec {
   fs::path file;
   fs::path directory;  ///< Absolute. Paths in the spec are relative to it.
   std::string name;
+  Platform platform;
+  /// Tells it from the file's other images, in the lock and in messages. Empty if there are none.
+  std::string label;
   Located<Base> base;
   CudaRequest cuda;
   std::optional<Located<Version>> python;
@@ -54,7 +57,14 @@ struct Spec {
   fs::path lock_file() const { return fs::path(file).replace_extension(".lock"); }
 };
 
-/// Throws InvalidInput, which points at the line, for anything that is wrong or cannot work.
-Spec load_spec(const fs::path& file);
+class Value;
+
+/// The keys that describe an image.
+const Strings& spec_keys();
+
+/// A spec for each of the document's `platforms`. Throws InvalidInput, which points at the line,
+/// for anything that is wrong or cannot work.
+std::vector<Spec> read_specs(const Value& document, const fs::path& file,
+                             const std::string& variant);
 
 }  // namespace cudaimg

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "archive/reader.h"
 #include "archive/tar.h"
 #include "oci/descriptor.h"
@@ -87,33 +85,34 @@ bool is_image_archive(const fs::path& file) {
   return false;
 }
 
-StoredImage read_archive(const FileReference& reference, const Cache& cache) {
+ImageSource read_archive(const FileReference& reference, const Cache& cache) {
   if (!fs::is_regular_file(reference.file)) throw InvalidInput("there is no such file");
   const auto members = import_members(reference.file, cache);
   const BlobSource blobs = BlobSource::in(cache.blobs());
-  if (!members.contains("index.json")) return read_docker_manifest(members, blobs);
+  if (!members.contains("index.json")) {
+    const StoredImage stored = read_docker_manifest(members, blobs);
+    cache.blobs().add(stored.config);
+    return {stored.manifest, blobs};
+  }
   const bool oci = reference.format == FileReference::Format::oci_archive;
   return read_tagged(blobs.read(members.at("index.json")), oci ? reference.tag : "", blobs);
 }
 
-void write_archive(const FileReference& reference, const StoredImage& stored,
-                   const fs::path& path) {
+void write_archive(const FileReference& reference, const ImageSet& stored, const fs::path& path) {
   const File out = File::create(path);
   const bool docker = reference.format == FileReference::Format::docker_archive;
   out.write(tar_file("oci-layout", kLayoutMarker));
   out.write(tar_file(
       "index.json",
       tagged_index(stored, docker ? ImageName::parse(reference.tag).str() : reference.tag)));
-  if (docker) out.write(tar_file("manifest.json", docker_manifest(reference, stored)));
+  if (docker) out.write(tar_file("manifest.json", docker_manifest(reference, stored.images.at(0))));
   for (const char* name : {"blobs", "blobs/sha256"}) {
     out.write(tar_header({.path = name, .type = EntryType::directory, .mode = 0755}));
   }
-  for (const std::string& document : {stored.manifest, stored.config}) {
+  for (const std::string& document : stored.documents()) {
     out.write(tar_file(blob_path(Digest::of(document)), document));
   }
-  std::set<Digest> written;
-  for (const Layer& layer : stored.image.layers) {
-    if (!written.insert(layer.blob.digest).second) continue;
+  for (const Layer& layer : stored.layers()) {
     out.write(tar_header({.path = blob_path(layer.blob.digest), .size = layer.blob.size}));
     File::open(layer.file()).stream([&](Bytes bytes) { out.write(bytes); });
     out.write(tar_padding(layer.blob.size));

@@ -5,13 +5,16 @@
 
 namespace cudaimg {
 
-StoredImage read_image(const ImageReference& reference, Workspace& workspace);
+/// These choose from an index as ImageSource does.
+StoredImage read_image(const ImageReference& reference, Workspace& workspace,
+                       const std::optional<Platform>& platform = {});
+ImageSet read_images(const ImageReference& reference, Workspace& workspace);
 
 /// Throws if the image could not be written there, or only over something that is not an image.
 /// `reference` is a layout or a file.
-void check_writable(const ImageReference& reference);
+void check_writable(const ImageReference& reference, size_t platforms = 1);
 
 /// The image appears whole or not at all.
-void write_image(const ImageReference& reference, const StoredImage& stored, Workspace& workspace);
+void write_image(const ImageReference& reference, const ImageSet& stored, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -166,10 +166,11 @@ class Kubernetes:
 
     def add_node(self, gpu, port):
         resources = {"cpu": "1", "memory": "1Gi", "pods": "100", "nvidia.com/gpu": "1"}
+        labels = {"nvidia.com/gpu.product": gpu, "pool": gpu, "kubernetes.io/arch": "amd64"}
         node = {
             "apiVersion": "v1",
             "kind": "Node",
-            "metadata": {"name": gpu, "labels": {"nvidia.com/gpu.product": gpu, "pool": gpu}},
+            "metadata": {"name": gpu, "labels": labels},
             "spec": {"taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]},
             "status": {
                 "capacity": resources,

@@ -1,7 +1,7 @@
 #include "init/init.h"
 
 #include "init/shell.h"
-#include "spec/spec.h"
+#include "spec/variants.h"
 #include "support.h"
 
 namespace cudaimg {

@@ -1,7 +1,6 @@
-#include "spec/spec.h"
-
 #include "build/run_config.h"
 #include "lock/request.h"
+#include "spec/variants.h"
 #include "support.h"
 
 namespace cudaimg {
@@ -50,7 +49,7 @@ TEST_CASE("a wrong or impossible spec is refused with what would work") {
       {"base: host.org/My/Image\n", ":1:7: `host.org/My/Image` is not an image reference",
        "lower case"},
       {kBase + "pyton: 3.11\n", ":2:1: unknown key `pyton`", "did you mean `python`?"},
-      {kBase + "matrix: {}\n", "does not support `matrix`", ""},
+      {kBase + "matrix: {}\n", "`matrix` has no axis", ""},
       {kBase + "cuda: 12.8\ncuda: 13.0\n", ":3:1: `cuda` is given twice", ""},
       {kBase + "---\ncuda: 13.0\n", "one YAML document", ""},
       {kBase + "cuda: latest\n", ":2:7: `latest` is not a version", "12.8"},

@@ -19,12 +19,12 @@ Strings ldconfig_listing(const fs::path& cache) {
 
 TEST_CASE("ldconfig reads a rewritten loader cache, in the order that it wrote") {
   const TempPath directory = temporary_directory();
-  LoaderCache cache(read_file("/etc/ld.so.cache"));
+  LoaderCache cache(read_file("/etc/ld.so.cache"), Platform::host());
   CHECK(cache.find("libc.so.6").value().ends_with("/libc.so.6"));
   write_file(directory / "same", cache.serialize());
   CHECK(ldconfig_listing(directory / "same") == ldconfig_listing("/etc/ld.so.cache"));
 
-  LoaderCache fresh("");
+  LoaderCache fresh("", Platform::host());
   for (const char* path : {"/old/liba.so.9", "/x/libb.so", "/x/liba.so.10", "/new/liba.so.9"}) {
     fresh.add(path);
   }
