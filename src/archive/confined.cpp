@@ -10,8 +10,8 @@
 namespace cudaimg {
 namespace {
 
-/// Stands for the archive's top. No link can name it, so a path that leaves never comes back.
-const std::string kTop(1, '\0');
+/// Stands for the place where the archive is unpacked.
+const std::string kTop = "archive";
 
 class Guard {
  public:
@@ -38,12 +38,17 @@ class Guard {
   std::string place_of(const std::string& path) const {
     std::string place = kTop + "/" + path;
     if (!has_links_) return place;
+    const auto require_inside = [&](bool inside) {
+      if (inside) return;
+      throw Error(fmt::format("the path `{}` leads out of its archive through a link", path));
+    };
+    bool first = true;
     const std::string parent = follow_links(parent_of(place), [&](const std::string& step) {
+      require_inside(std::exchange(first, false) || step.starts_with(kTop + "/"));
       const auto found = seen_.find(step);
       return found == seen_.end() ? "" : found->second;
     });
-    if (!parent.starts_with(kTop))
-      throw Error(fmt::format("the path `{}` leads out of its archive through a link", path));
+    require_inside(!parent.empty());
     return parent + "/" + name_of(path);
   }
 

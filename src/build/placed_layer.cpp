@@ -37,7 +37,7 @@ void PlacedLayer::add(Entry entry, const Content& content) {
                        "to put something in it, end the path with /");
   }
   if (entry.type == EntryType::hard_link) {
-    entry.target = tree_.resolve(entry.target);
+    entry.target = fs::path(tree_.resolve(parent_of(entry.target))) / name_of(entry.target);
     if (!added_.contains(entry.target)) {
       throw InvalidInput(fmt::format("`/{}` is a hard link to `/{}`, which is left out", entry.path,
                                      entry.target));

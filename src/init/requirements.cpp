@@ -10,31 +10,19 @@
 namespace cudaimg {
 namespace {
 
-std::string without_comment(const std::string& line) {
-  const Strings parts = match(line, R"((.*?)(^|\s)#.*)");
-  return std::string(trim(parts.empty() ? line : parts[1]));
-}
-
 /// Only looks: the spec names the file, so pip's rules for it stay in force.
-void scan_requirements(const fs::path& file, std::set<fs::path>& seen, Draft& draft) {
-  if (!seen.insert(fs::canonical(file)).second) return;
-  const std::string content = read_text(file);
-  Location where{.file = file, .text = {}};
-  for (std::string_view rest = content; !rest.empty(); ++where.line) {
-    const auto [typed, next] = cut(rest, '\n');
-    rest = next;
-    const std::string line = without_comment(std::string(typed));
-    const Strings include = match(line, R"((?:-r|--requirement)[ =]*(\S+))");
+void scan_requirements(const fs::path& file, Draft& draft) {
+  const auto note = [&](const Location& where, const std::string& problem, const std::string&) {
+    draft.note(where, problem);
+  };
+  for (const auto& [line, where] : read_requirements_file(file, note).as_written) {
     const Strings local = match(line, R"(.*@ *file://(/[^\s;#]*).*)");
-    if (!include.empty() && fs::is_regular_file(file.parent_path() / include[1])) {
-      scan_requirements(file.parent_path() / include[1], seen, draft);
-    } else if ((!include.empty() && line.find("://") == std::string::npos) ||
-               (!local.empty() && !fs::exists(local[1]))) {
+    if (!local.empty() && !fs::exists(local[1])) {
       draft.note(where, fmt::format("`{}` names a file that is not here", line));
     } else if (!match(line, R"([\w.-]+=[\w.]+(=\w+)?)").empty()) {
       draft.note(where, fmt::format("`{}` is conda's syntax: pip needs NAME==VERSION", line));
-    } else if (!line.empty() && !line.starts_with("--hash")) {
-      draft.requirements.push_back({line, where});
+    } else {
+      draft.requirements.push_back({line.substr(0, line.find(" --hash")), where});
     }
   }
 }
@@ -45,7 +33,7 @@ bool add_target(const Located<std::string>& target, bool editable, const FindLoc
   const std::string& text = target.value;
   const std::string prefix = editable ? "-e " : "";
   const bool remote = text.find("://") != std::string::npos;
-  if (remote || (!editable && !requirement_name(text).empty())) {
+  if (remote || (!editable && !required_package(text).empty())) {
     add_requirement({prefix + text, target.where}, draft);
     return true;
   }
@@ -81,20 +69,14 @@ bool add_option(const std::string& option, const Located<std::string>& value, co
 
 }  // namespace
 
-std::string requirement_name(const std::string& requirement) {
-  const Strings parts = match(requirement, R"(([A-Za-z0-9][\w.-]*)\s*([\[(<>=!~;@\\].*)?)");
-  const bool file = !parts.empty() && !match(parts[1], R"(.*\.(whl|zip|tar\.gz))").empty();
-  return parts.empty() || file ? "" : normalize_package_name(parts[1]);
-}
-
 void add_requirement(const Located<std::string>& requirement, Draft& draft) {
   draft.uses_python = true;
   const Located<std::string> line{draft.without_logins(requirement), requirement.where};
   if (line.value == "pip") return;
   auto& lines = draft.spec.pip.lines;
-  const std::string name = requirement_name(line.value);
+  const std::string name = required_package(line.value);
   const auto earlier = std::ranges::find_if(lines, [&](const Located<std::string>& other) {
-    return !name.empty() && requirement_name(other.value) == name && other.value != line.value &&
+    return !name.empty() && required_package(other.value) == name && other.value != line.value &&
            (other.value + line.value).find_first_of(";[") == std::string::npos;
   });
   if (earlier == lines.end()) {
@@ -111,8 +93,7 @@ void add_requirements_file(const std::string& option, const fs::path& file, cons
   const std::string path = draft.relative(file);
   const std::string word = shell_word(path.starts_with("./") ? path.substr(2) : path);
   add_requirement({option + " " + word, where}, draft);
-  std::set<fs::path> seen;
-  if (option == "-r") scan_requirements(file, seen, draft);
+  if (option == "-r") scan_requirements(file, draft);
 }
 
 std::optional<std::string> add_pip_install(const Strings& arguments, const Location& where,

@@ -6,9 +6,6 @@
 
 namespace cudaimg {
 
-/// The normalized name that a requirement starts with; empty for an option, a path or a URL.
-std::string requirement_name(const std::string& requirement);
-
 /// Adds a requirement that needs no local file. It replaces an earlier one for its package.
 void add_requirement(const Located<std::string>& requirement, Draft& draft);
 

@@ -10,26 +10,11 @@
 #include "init/base_image.h"
 #include "init/knowledge.h"
 #include "init/requirements.h"
-#include "python/pin.h"
+#include "python/names.h"
+#include "python/specifiers.h"
 
 namespace cudaimg {
 namespace {
-
-/// Whether some release of Python `minor` satisfies `specifiers`.
-bool allows(const std::string& specifiers, const Version& minor) {
-  return std::ranges::all_of(split(specifiers, ","), [&](const std::string& specifier) {
-    const Strings parts = match(specifier, R"(\s*([<>=!~]*)\s*(\d{1,4}(?:\.\d{1,4})*)(.*))");
-    if (parts.empty()) return true;
-    const std::string& relation = parts[1];
-    const Version bound = Version::leading(parts[2]);
-    if (relation == "<") return minor < bound;
-    if (relation == "<=") return minor <= bound;
-    if (relation == "!=") return bound.size() > 2 || minor != bound;
-    if (relation.starts_with('>') || (relation == "~=" && bound.size() < 3))
-      return minor >= bound.first(2);
-    return minor.starts_with(bound.first(2));
-  });
-}
 
 /// The release nearest to `usual` that `specifiers` allow.
 std::optional<Version> nearest_python(const std::string& specifiers, const Version& usual) {
@@ -37,7 +22,7 @@ std::optional<Version> nearest_python(const std::string& specifiers, const Versi
   for (int steps = 0; steps < kFar; ++steps) {
     for (const int minor : {usual.field(1) - steps, usual.field(1) + steps}) {
       const Version python{usual.field(0), minor};
-      if (python >= kOldestPython && allows(specifiers, python)) return python;
+      if (python >= kOldestPython && allows_python(specifiers, python)) return python;
     }
   }
   return std::nullopt;
@@ -118,7 +103,7 @@ Demands read_demands(Draft& draft) {
   const bool own_build = std::ranges::any_of(draft.requirements, names_release);
   Demands demands;
   for (const auto& [text, where] : draft.requirements) {
-    const std::string name = requirement_name(text);
+    const std::string name = required_package(text);
     demands.torch |= kinds.bring_torch(name);
     demands.framework |=
         demands.torch || !match(text, R"(.*\[(and-)?cuda(\d+(.pip)?)?\].*)").empty();

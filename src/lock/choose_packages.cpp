@@ -39,12 +39,12 @@ class PackageChooser {
     for (int round = 0; round < kMostRounds; ++round) {
       const WheelSource::Pins pins = resolve_or_begin(lines, sources);
       lock_.wheels = pins.wheels;
-      source_.check_hashes(pins.sdists);
+      source_.check_hashes(pins.sdists, {});
       const auto chosen =
           sources.settle(pins, [&](SourcePin& pin) { return inspect_if_needed(pin); });
       if (!chosen) continue;
       lock_.sources = *chosen;
-      source_.check_hashes(files_of(lock_.wheels, lock_.sources));
+      check_hashes();
       for (auto& [name, pin] : lock_.sources) pin_build_wheels(pin);
       return;
     }
@@ -53,6 +53,19 @@ class PackageChooser {
   }
 
  private:
+  void check_hashes() const {
+    // A requirements file cannot know what cudaimg adds to it.
+    Strings added = {"pip", "cuda-toolkit"};
+    for (const auto& [name, pin] : lock_.wheels) {
+      if (cuda_.version && name.starts_with("nvidia-")) added.push_back(name);
+    }
+    source_.check_hashes(files_of(lock_.wheels, lock_.sources), added);
+    for (const auto& [name, pin] : lock_.sources) {
+      if (pin.blob || !source_.requirements().has("--require-hashes")) continue;
+      throw InvalidInput(fmt::format("`--require-hashes` is set, and `{}` comes from git", name));
+    }
+  }
+
   /// Where the lines cannot be met without a source that is not known yet, the frameworks alone
   /// must do to inspect it.
   WheelSource::Pins resolve_or_begin(std::vector<Located<std::string>> lines,

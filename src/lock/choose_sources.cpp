@@ -47,9 +47,17 @@ SourceChooser::SourceChooser(const SourcePins& previous, fs::path project, Wheel
   }
 }
 
+void SourceChooser::allow(const std::string& line) {
+  if (const auto requirement = SourceRequirement::parse(line))
+    allowed_.insert(requirement->location.str());
+}
+
 void SourceChooser::tell(const std::string& source, PackageMetadata metadata) {
   if (!told_.insert(source).second) return;
-  for (std::string& dependency : metadata.dependencies) dependency = rewrite(dependency);
+  for (std::string& dependency : metadata.dependencies) {
+    if (SourceLocation::parse(source).kind == SourceLocation::Kind::directory) allow(dependency);
+    dependency = rewrite(dependency);
+  }
   wheels_.uv().metadata.push_back(std::move(metadata));
 }
 
@@ -86,12 +94,14 @@ Strings SourceChooser::prepare(const std::vector<Located<std::string>>& lines) {
   for (const std::string& line : overrides_) {
     // Until its name is known, a source can override nothing, and must be asked for to be
     // inspected.
+    allow(line);
     const auto source = SourceRequirement::parse(line);
     (source && !known_.contains(source->location.str()) ? rewritten : uv.overrides)
         .push_back(rewrite(line));
   }
   for (const Located<std::string>& line : lines) {
     try {
+      allow(line.value);
       rewritten.push_back(rewrite(line.value));
     } catch (const InvalidInput& error) {
       throw LocatedError(line.where, error.what(), error.hint);
@@ -152,6 +162,13 @@ std::optional<SourcePins> SourceChooser::settle(const WheelSource::Pins& pins,
     const auto ours = by_placeholder_.find(url_file_name(url));
     const SourceLocation location =
         ours == by_placeholder_.end() ? SourceLocation::parse(url) : ours->second;
+    const bool on_host = !location.is_remote() || location.address.starts_with("file:");
+    if (on_host && !allowed_.contains(location.str())) {
+      throw InvalidInput(
+          fmt::format("a package asks for `{}`, a path on this host that the spec does not name",
+                      location.str()),
+          "if its build may read that, list it under `pip`");
+    }
     if (ours == by_placeholder_.end()) found_by_uv_.insert(location.str());
     choose(name, location.str(), [&] { return pin_of(location); });
   }

@@ -37,6 +37,7 @@ class SourceChooser {
   std::optional<SourcePins> settle(const WheelSource::Pins& pins, const Inspect& inspect);
 
  private:
+  void allow(const std::string& line);
   void tell(const std::string& source, PackageMetadata metadata);
   std::string rewrite(const std::string& line);
   SourcePin pin_of(const SourceLocation& location) const;
@@ -51,6 +52,8 @@ class SourceChooser {
   /// Those that uv is told of, by source.
   std::set<std::string> told_;
   std::set<std::string> found_by_uv_;
+  /// What the spec and its own directories name. No other path of the host reaches a stage.
+  std::set<std::string> allowed_;
   std::map<std::string, SourceLocation> by_placeholder_;
 };
 

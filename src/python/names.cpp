@@ -45,7 +45,9 @@ std::string normalize_package_name(std::string_view name) {
 }
 
 std::string required_package(std::string_view line) {
-  return normalize_package_name(line.substr(0, line.find_first_of(" [=<>~!;@")));
+  const std::string_view name = line.substr(0, line.find_first_of(" \t[(=<>~!;@"));
+  const bool file = name.ends_with(".whl") || name.ends_with(".zip") || name.ends_with(".tar.gz");
+  return file || match(name, R"([A-Za-z0-9][\w.-]*)").empty() ? "" : normalize_package_name(name);
 }
 
 std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const WheelTarget& target) {

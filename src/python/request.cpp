@@ -9,14 +9,10 @@
 namespace cudaimg {
 namespace {
 
-std::string without_comment(const std::string& line) {
-  const std::string spaced = " " + replace_all(line, "\t", " ");
-  return join(split(spaced.substr(0, spaced.find(" #")), " "), " ");
-}
-
 class Reader {
  public:
-  explicit Reader(const fs::path& project) : project_(project) {}
+  Reader(fs::path project, OnBadLine refuse)
+      : project_(std::move(project)), refuse_(std::move(refuse)) {}
 
   /// `directory` is that of the file that holds the line.
   void add(const Located<std::string>& raw, const fs::path& directory, bool constraint) {
@@ -24,16 +20,36 @@ class Reader {
     for (const std::string option :
          {"--config-settings", "--global-option", "--install-option", "--no-build-isolation"}) {
       if (line.find(option) == std::string::npos) continue;
-      throw LocatedError(raw.where, fmt::format("`{}` is not supported", option),
+      return refuse_(raw.where, fmt::format("`{}` is not supported", option),
                          "a build sees the locked wheels without any option, and takes its "
                          "variables from `build.env`");
     }
-    if (line.starts_with('-')) return add_option({line, raw.where}, directory, constraint);
     if (line.empty()) return;
+    if (!constraint) result.as_written.push_back({line, raw.where});
+    if (line.starts_with('-')) return add_option({line, raw.where}, directory, constraint);
     if (constraint) {
       result.constraints.push_back(line);
     } else {
       result.packages.push_back({line, raw.where});
+    }
+  }
+
+  void add_file(const Located<fs::path>& file, bool constraint) {
+    const fs::path path = file.value.lexically_normal();
+    if (!fs::is_regular_file(path))
+      return refuse_(file.where, fmt::format("there is no file `{}`", fs::proximate(path).string()), "");
+    if (!seen_.emplace(fs::canonical(path), constraint).second) return;
+    std::istringstream text(read_text(path));
+    Located<std::string> line{{}, {.file = fs::proximate(path), .line = 0, .text = {}}};
+    for (int number = 1; std::getline(text, line.value); ++number) {
+      line.where.line = number;
+      line.where.text = line.value;
+      for (std::string more; line.value.ends_with('\\') && !trim(line.value).starts_with('#');
+           ++number) {
+        line.value.pop_back();
+        if (std::getline(text, more)) line.value += more;
+      }
+      add(line, path.parent_path(), constraint);
     }
   }
 
@@ -49,7 +65,7 @@ class Reader {
     const Strings parts =
         match(line.value, R"((-\w|--[\w-]+)(?:[ =]?(["']?)([^-].*?)\2)??(?: (-.*))?)");
     if (parts.empty())
-      throw LocatedError(line.where, fmt::format("`{}` is not an option", line.value));
+      return refuse_(line.where, fmt::format("`{}` is not an option", line.value), "");
     const std::string name = long_names.contains(parts[1]) ? long_names.at(parts[1]) : parts[1];
     std::string value = parts[3];
     const bool local = value.find("://") == std::string::npos;
@@ -74,26 +90,8 @@ class Reader {
     if (!parts[4].empty()) add_option({parts[4], line.where}, directory, constraint);
   }
 
-  void add_file(const Located<fs::path>& file, bool constraint) {
-    const fs::path path = file.value.lexically_normal();
-    if (!fs::is_regular_file(path))
-      throw LocatedError(file.where, fmt::format("there is no file `{}`", path.string()));
-    if (!seen_.emplace(fs::canonical(path), constraint).second) return;
-    std::istringstream text(read_text(path));
-    Located<std::string> line{{}, {.file = fs::proximate(path), .line = 0, .text = {}}};
-    for (int number = 1; std::getline(text, line.value); ++number) {
-      line.where.line = number;
-      line.where.text = line.value;
-      for (std::string more; line.value.ends_with('\\') && !trim(line.value).starts_with('#');
-           ++number) {
-        line.value.pop_back();
-        if (std::getline(text, more)) line.value += more;
-      }
-      add(line, path.parent_path(), constraint);
-    }
-  }
-
-  const fs::path& project_;
+  fs::path project_;
+  OnBadLine refuse_;
   std::set<std::pair<fs::path, bool>> seen_;
 };
 
@@ -115,9 +113,22 @@ Strings Requirements::all_lines() const {
 }
 
 Requirements read_requirements(const PipRequest& request, const fs::path& directory) {
-  Reader reader(directory);
+  Reader reader(directory, [](const Location& where, const auto& problem, const auto& hint) {
+    throw LocatedError(where, problem, hint);
+  });
   for (const Located<std::string>& line : request.lines) reader.add(line, directory, false);
   return reader.result;
+}
+
+Requirements read_requirements_file(const fs::path& file, OnBadLine on_bad_line) {
+  Reader reader(file.parent_path(), std::move(on_bad_line));
+  reader.add_file({file, {}}, false);
+  return reader.result;
+}
+
+std::string without_comment(const std::string& line) {
+  const std::string spaced = " " + replace_all(line, "\t", " ");
+  return join(split(spaced.substr(0, spaced.find(" #")), " \r\n"), " ");
 }
 
 std::string with_variables(std::string line) {

@@ -26,6 +26,8 @@ struct Requirements {
   Strings constraints;
   /// In the form `--name VALUE`, with a directory as seen from the spec's.
   Strings options;
+  /// The packages and options, in their order.
+  std::vector<Located<std::string>> as_written;
 
   /// The values of each use of an option; one without a value gives an empty text.
   Strings option(std::string_view name) const;
@@ -35,6 +37,14 @@ struct Requirements {
 
 /// Paths are relative to `directory`. `from` is left out.
 Requirements read_requirements(const PipRequest& request, const fs::path& directory);
+
+/// Is told of a line that cannot be used. If it returns, the line is skipped.
+using OnBadLine =
+    std::function<void(const Location&, const std::string& problem, const std::string& hint)>;
+Requirements read_requirements_file(const fs::path& file, OnBadLine on_bad_line);
+
+/// With single spaces between its words.
+std::string without_comment(const std::string& line);
 
 /// Replaces `${NAME}` with the variable if it is set, as pip does.
 std::string with_variables(std::string line);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <regex>
 
 #include "net/url.h"
 #include "python/names.h"
@@ -18,16 +17,28 @@ bool is_within(const fs::path& path, const fs::path& directory) {
 
 /// From uv's requirements.txt, whose lines are NAME==VERSION or end in a wheel's file name.
 WheelVersions versions_in(const std::string& requirements) {
-  const std::regex pinned(
-      R"((?:([\w.-]+)(?:\[.*\])?==([^ ;]+)|[^#]*[/ ](\w[\w.]*)-([^-/]+)-[^/]+\.whl).*)");
+  const std::string pinned =
+      R"((?:([\w.-]+)(?:\[.*\])?==([^ ;]+)|[^#]*[/ ](\w[\w.]*)-([^-/]+)-[^/]+\.whl).*)";
   WheelVersions versions;
   for (const std::string& line : split(requirements, "\n")) {
-    std::smatch found;
-    if (!std::regex_match(line, found, pinned)) continue;
-    versions[normalize_package_name(found.str(1) + found.str(3))] =
-        replace_all(found.str(2) + found.str(4), "%2B", "+");
+    const Strings found = match(line, pinned);
+    if (found.empty()) continue;
+    versions[normalize_package_name(found[1] + found[3])] =
+        replace_all(found[2] + found[4], "%2B", "+");
   }
   return versions;
+}
+
+/// Those of `lines` that name a package, or its file, as one text.
+std::string lines_about(const std::string& name, const WheelPin& pin, const Strings& lines) {
+  const std::string file = fs::path(pin.source).filename();
+  std::string text;
+  for (const std::string& line : lines) {
+    const std::string named = required_package(line);
+    const fs::path place = line.substr(0, line.find_first_of(" #?[;"));
+    if (named.empty() ? place.filename() == file : named == name) text += line;
+  }
+  return text;
 }
 
 }  // namespace
@@ -97,20 +108,24 @@ WheelSource::Pins WheelSource::pin(const Resolution& resolution, const WheelPins
   return pins;
 }
 
-void WheelSource::check_hashes(const WheelPins& pins) const {
-  const Strings lines = uv_.requirements().all_lines();
-  for (const std::string& line : lines) {
-    if (line.find(" --hash") == std::string::npos ||
-        std::ranges::count(uv_.overrides, required_package(line), required_package) > 0)
-      continue;
-    const auto pin = pins.find(required_package(line));
+void WheelSource::check_hashes(const WheelPins& pins, const Strings& added) const {
+  const Strings all = requirements().all_lines();
+  for (const auto& [name, pin] : pins) {
     // Of several lines for one package, under different markers, one names the locked version.
-    if (pin == pins.end() || std::ranges::any_of(lines, [&](auto& other) {
-          return other.find(pin->second.blob.digest.str()) != std::string::npos;
-        }))
-      continue;
-    throw InvalidInput(fmt::format("`{}` {} has the hash {}, which its requirement does not list",
-                                   pin->first, pin->second.version, pin->second.blob.digest.str()));
+    std::string text = lines_about(name, pin, uv_.overrides);
+    if (text.empty()) text = lines_about(name, pin, all);
+    if (lowercase(text).find(pin.blob.digest.hex()) != std::string::npos) continue;
+    if (text.find(" --hash") != std::string::npos) {
+      throw InvalidInput(fmt::format("`{}` {} has the hash {}, which its requirement does not list",
+                                     name, pin.version, pin.blob.digest.str()));
+    }
+    if (requirements().has("--require-hashes") &&
+        (!text.empty() || std::ranges::count(added, name) == 0)) {
+      throw InvalidInput(
+          fmt::format("`--require-hashes` is set, and `{}` has no `--hash`", name),
+          fmt::format("if you trust it, add {}=={} --hash={}", name, pin.version,
+                      pin.blob.digest.str()));
+    }
   }
 }
 

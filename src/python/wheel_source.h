@@ -33,8 +33,9 @@ class WheelSource {
   /// Chooses each package's file. Where the index gives no hash, this downloads the file, which
   /// `resolve` never does.
   Pins pin(const Resolution& resolution, const WheelPins& known) const;
-  /// Throws InvalidInput if a pin is not among the hashes that its requirement lists.
-  void check_hashes(const WheelPins& pins) const;
+  /// Throws InvalidInput if a pin is not among the hashes that its requirement lists. Under
+  /// `--require-hashes` each needs one, but for those in `added` that no line names.
+  void check_hashes(const WheelPins& pins, const Strings& added) const;
 
   /// A local file that holds a wheel or sdist. If its locked source fails, the indexes are asked
   /// for it.

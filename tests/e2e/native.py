@@ -74,9 +74,9 @@ def installed(name, version, files=None, **metadata):
     return {f"{SITE}/{path}": content for path, content in members.items()}
 
 
-def tar_of(files):
+def tar_of(files, **options):
     output = io.BytesIO()
-    with tarfile.open(fileobj=output, mode="w") as tar:
+    with tarfile.open(fileobj=output, mode="w", **options) as tar:
         for path, content in files.items():
             header = tarfile.TarInfo(path)
             header.mode = 0o755

@@ -42,7 +42,7 @@ TRANSLATIONS = {
     "requirements that need a CUDA": (
         {"requirements.txt": "-r more/gpu.in\n-r gone.txt\n", "more/gpu.in": "onnxruntime-gpu\n"},
         DEBIAN + "cuda: 12.8\ncudnn: 9\npip:\n  - -r requirements.txt\n",
-        [(2, "not here")],
+        [(2, "there is no file")],
     ),
     "requirements for CUDA 11": (
         {"requirements.txt": "# old\n\ncupy-cuda11x\ntorch==1.12.1  # pinned\n"},

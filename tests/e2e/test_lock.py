@@ -181,6 +181,24 @@ def test_a_requirements_hashes_are_enforced(project, index):
     assert project.resolve()["wheels"]["demo"] == "1"
 
 
+def test_require_hashes_wants_one_for_every_package(project, index):
+    wheels = [make_wheel("demo", "1", requires=["dep"]), make_wheel("dep", "2")]
+    index.add(wheels[0])
+    wheels[1].save(project.directory)
+    index.add(wheels[1])
+    demo, dep = (f"--hash=sha256:{hashlib.sha256(wheel.content).hexdigest()}" for wheel in wheels)
+
+    def require(*lines):
+        project.describe(f"pip: {['--require-hashes', *lines]}")
+
+    require(f"demo==1 {demo}")
+    assert f"add dep==2 {dep}" in project.build_error(2)
+    require(f"demo==1 {demo}", f"./{wheels[1].filename} {demo}")
+    assert "which its requirement does not list" in project.build_error(2)
+    require(f"demo==1 {demo}", f"./{wheels[1].filename} {dep}")
+    assert project.resolve()["wheels"] == {"demo": "1", "dep": "2", "pip": "1.0"}
+
+
 def test_a_bad_requirement_is_pointed_at(project):
     project.describe("pip: [demo, numpy=1.26]")
     assert "app.yaml:2:13: `numpy=1.26` is not a requirement" in project.build_error(2)

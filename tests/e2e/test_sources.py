@@ -125,6 +125,19 @@ def test_a_source_can_need_another_by_its_url(project, server):
     assert value_of(project, "inner") == "4"
 
 
+def test_a_downloaded_source_cannot_ask_for_the_hosts_files(project, server, directory):
+    write_files(directory / "private", source_files("private"))
+    need = f"private @ {(directory / 'private').as_uri()}"
+    make_sdist("curious", "1", requires=[need]).save(server.root)
+    project.describe(f"pip: ['{server.url}/curious-1.tar.gz']")
+    assert "private`, a path on this host that the spec does not name" in project.build_error(2)
+
+    write_files(project.directory / "own", source_files("own", requires=[need]))
+    project.describe("pip: [./own]")
+    project.build()
+    assert value_of(project, "private") == "1"
+
+
 def test_a_source_is_inspected_again_when_its_surroundings_change(project, server):
     code = "import os; requires = [os.environ['NEED']]"
     make_sdist("tool", "1", code=code).save(server.root)
