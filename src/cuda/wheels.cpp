@@ -162,7 +162,19 @@ void check_one_cuda(const WheelVersions& versions, const std::optional<Version>&
       by_major[*major].push_back(join({name, version}, " "));
     }
   }
-  if (by_major.size() < 2) return;
+  const auto suits = [&](int major) {
+    return (!in_base || in_base->field(0) == major) &&
+           std::ranges::all_of(versions, [&](const auto& item) {
+             const auto& [name, version] = item;
+             // Some packages bring a build for each CUDA, and choose one when they are imported.
+             return built_for(name, version).value_or(major) == major ||
+                    (!is_nvidia_library(name) &&
+                     versions.contains(with_major(stem_of(name), major)));
+           });
+  };
+  if (by_major.empty() ||
+      std::ranges::any_of(by_major, [&](const auto& item) { return suits(item.first); }))
+    return;
   std::string listing;
   for (const auto& [major, packages] : by_major) {
     listing += fmt::format("\n    CUDA {}: {}", major, join(packages, ", "));

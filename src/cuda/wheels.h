@@ -35,7 +35,7 @@ Strings wheel_requirements(const CudaRequest& request, const WheelVersions& pres
 Strings cuda_constraints(const CudaRequest& request, const WheelVersions& present);
 
 /// Throws InvalidInput if the wheels are built for more than one major version of CUDA, or for
-/// another than the base's.
+/// another than the base's. NAME-cu12 may stand beside a NAME-cu13 that fits.
 void check_one_cuda(const WheelVersions& versions,
                     const std::optional<Version>& in_base = std::nullopt);
 

@@ -54,10 +54,12 @@ TEST_CASE("wheels for two CUDA versions are refused") {
                         "torch==2.9+cu130",
                         "jax-cuda13-plugin==1",
                         "scikit-cuda==1",
-                        "x-cube==1"};
+                        "x-cube==1",
+                        "dsl-libs-cu12==4",
+                        "dsl-libs-cu13==4"};
   CHECK_NOTHROW(check_one_cuda(versions_of(pins_of(fine))));
   for (const char* other : {"cupy-cuda12x==14", "nvidia-nccl-cu12==2", "torchvision==0.2+cu128",
-                            "jax-cuda12-pjrt==1", "spconv-cu118==2"}) {
+                            "jax-cuda12-pjrt==1", "spconv-cu118==2", "nvidia-cudnn-cu12==9"}) {
     Strings mixed = fine;
     mixed.emplace_back(other);
     check_contains(failure_of([&] { check_one_cuda(versions_of(pins_of(mixed))); }),
