@@ -24,6 +24,20 @@ if [ -n "$(find $store -newer /tmp/start 2>/dev/null)" ]; then
     sha1sum | perl -ne 'print pack("H40", $_)' | cat /tmp/store - >$store
 fi
 
+# Debian's and Ubuntu's own CUDA is spread over /usr, and tools look for it in /usr/local/cuda.
+set -- /usr/lib/*-linux-gnu/libcudart.so.*
+home=/usr/local/cuda
+if [ -e "$1" ] && [ ! -L $home ]; then
+  mkdir -p $home/bin $home/include $home/lib64
+  for name in cublas cudart cufft curand cusolver cusparse npp nvjpeg nvrtc; do
+    for file in "${1%/*}/lib$name"*.so*; do
+      [ ! -e "$file" ] || ln -sf "$file" $home/lib64/
+    done
+  done
+  [ ! -e "${1%/*}/stubs" ] || ln -sfn "${1%/*}/stubs" $home/lib64/stubs
+  [ ! -e /usr/bin/nvcc ] || ln -sfn /usr/bin/nvcc $home/bin/nvcc
+fi
+
 # A private key made here would be shared by everyone who pulls the image.
 find /etc -newer /tmp/start \( -name 'ssh_host_*_key*' -o -name 'ssl-cert-snakeoil.*' \
   -o -lname ssl-cert-snakeoil.pem \) -delete

@@ -59,7 +59,7 @@ OsSolver::Wanted installer_packages(const Spec& spec, const OsSolver& solver) {
 /// The CUDA of a base, if it has one, once `pins` are installed on it. Throws if that makes two.
 std::optional<BaseCuda> cuda_with_packages(std::optional<BaseCuda> cuda, const OsPins& pins) {
   const Strings names = names_of(pins);
-  for (const Version& release : CudaPackages::releases_in(names)) {
+  for (const Version& release : CudaPackages::releases_in(pins)) {
     if (!cuda) cuda = {.version = release, .cudnn = {}, .from_packages = true};
     if (cuda->version == release) continue;
     throw InvalidInput(

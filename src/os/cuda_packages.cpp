@@ -13,6 +13,12 @@ std::string first_among(const Strings& choices, const Strings& names) {
   return found == choices.end() ? "" : *found;
 }
 
+/// Debian names a library's package after its soname: libnvrtc11.2.
+bool is_library(const std::string& name, const std::string& part) {
+  const std::string stem = "lib" + part;
+  return name.starts_with(stem) && Version::parse(name.substr(stem.size()));
+}
+
 }  // namespace
 
 CudaPackages::CudaPackages(const Version& release)
@@ -29,10 +35,23 @@ std::vector<Version> CudaPackages::releases_in(const Strings& names) {
   return {releases.begin(), releases.end()};
 }
 
+std::vector<Version> CudaPackages::releases_in(const OsPins& pins) {
+  std::vector<Version> releases = releases_in(names_of(pins));
+  for (const auto& [name, pin] : pins.packages) {
+    if (is_library(name, "cudart")) releases.push_back(Version::leading(pin.version).first(2));
+  }
+  return releases;
+}
+
 std::string CudaPackages::find(const std::string& part, const Strings& names) const {
-  // The last is cuBLAS in CUDA 10.1 and 10.2.
-  return first_among({"cuda-" + part + suffix_, "lib" + part + suffix_, "lib" + part + major_},
-                     names);
+  // The third is cuBLAS in CUDA 10.1 and 10.2.
+  std::string found =
+      first_among({"cuda-" + part + suffix_, "lib" + part + suffix_, "lib" + part + major_}, names);
+  if (!found.empty() || std::ranges::count(names, "cuda-cudart" + suffix_) > 0) return found;
+  const auto debians = std::ranges::find_if(names, [&](const std::string& name) {
+    return part == "nvcc" ? name == "nvidia-cuda-toolkit" : is_library(name, part);
+  });
+  return debians == names.end() ? "" : *debians;
 }
 
 Strings CudaPackages::compilers(const Strings& installed, const Strings& available) const {

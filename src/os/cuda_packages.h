@@ -4,13 +4,16 @@
 
 namespace cudaimg {
 
-/// NVIDIA's packages for one CUDA release, by their names in its apt and rpm repositories.
+/// The packages of one CUDA release, by their names in NVIDIA's apt and rpm repositories, or in
+/// Debian's and Ubuntu's own.
 class CudaPackages {
  public:
   explicit CudaPackages(const Version& release);
 
   /// The releases of which `names` has a runtime, oldest first.
   static std::vector<Version> releases_in(const Strings& names);
+  /// The same of chosen packages, where a version can tell what a name does not.
+  static std::vector<Version> releases_in(const OsPins& pins);
 
   /// The one of `names` that holds a part, such as cublas or nvcc; empty if none does.
   std::string find(const std::string& part, const Strings& names) const;

@@ -66,3 +66,27 @@ def test_nvcc_11_comes_from_nvidias_archives(directory, server):
 
     project.spec.write_text("base: debian:12\ncuda: {version: 10.1, nvcc: true}\n")
     assert "there is no nvcc 10.1" in project.build_error(2)
+
+
+def test_nvcc_11_from_debians_non_free_compiles_and_links_in_the_image(directory):
+    spec = """base: debian:12
+repositories: [{components: [contrib, non-free]}]
+packages: [nvidia-cuda-toolkit]
+cuda: {version: 11.8, nvcc: true}
+files: [{from: main.cu, to: /main.cu}]
+"""
+    project = Project(directory, spec)
+    (directory / "main.cu").write_text(
+        """#include <cstdio>
+__global__ void twice(float* x) { x[threadIdx.x] *= 2; }
+int main() {
+  twice<<<1, 1>>>(nullptr);
+  std::printf("%d %s\\n", CUDART_VERSION, cudaGetErrorName(cudaGetLastError()));
+}
+"""
+    )
+    assert project.build()["findings"] == []
+    script = "nvcc -arch=sm_90 -cudart=shared main.cu -lcublas -lcuda; ./a.out"
+    assert project.shell(script) == "11080 cudaErrorInsufficientDriver\n"
+    assert "libcuda.so" not in project.shell("ldconfig; ldconfig -p")
+    assert "release 11.8," in project.shell("cat /opt/cudaimg/kernels/*.ptx")

@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 from harness import REPOSITORY, Project, run
+from native import elf
 from packages import make_deb, make_wheel
 from servers import DebianArchive, FlatRepository, SigningKey
 
@@ -187,6 +188,22 @@ def make_installer(flat, directory):
     installer = make_deb(directory, name, "12.8.1-570.124.06-1", files={f"var/{name}": flat.root})
     shutil.rmtree(flat.root)
     return installer
+
+
+def test_a_driver_library_that_a_package_depends_on_is_left_out(project, base, flat, key):
+    libraries = "usr/lib/x86_64-linux-gnu"
+    driver = {f"{libraries}/libcuda.so.1": elf("libcuda.so.1")}
+    flat.add("libcuda1", "535", files=driver | {f"{libraries}/stubs/libcuda.so": "stub"})
+    flat.add("profiler", "1", "Depends: libcuda1")
+    flat.publish()
+    (project.directory / "key.asc").write_text(key.armoured)
+    project.spec.write_text(
+        f"base: {base.reference}\npackages: [profiler]\n"
+        f"repositories: [{{url: '{flat.url}', key: key.asc}}]\n"
+    )
+    assert project.build()["findings"] == []
+    found = project.shell("find /usr -name 'libcuda.so*'; ldconfig -p | grep libcuda || true")
+    assert found == f"/{libraries}/stubs/libcuda.so\n"
 
 
 def test_an_installer_supplies_what_cuda_asks_for(app, flat):
