@@ -43,7 +43,7 @@ conda_libraries:
    libcusolver: cusolver, libcusparse: cusparse, libnpp: npp, libnvfatbin: nvfatbin,
    libnvjitlink: nvjitlink, libnvjpeg: nvjpeg}
 
-# The compute capabilities of the x86-64 GPUs that each release compiles for.
+# The compute capabilities of the discrete GPUs that each release compiles for.
 releases:
   - {versions: [9.2], architectures: [30, 35, 37, 50, 52, 60, 61, 70]}
   - {versions: [10.0, 10.1, 10.2], architectures: [30, 35, 37, 50, 52, 60, 61, 70, 75]}
@@ -57,6 +57,9 @@ releases:
   - {versions: [12.9], architectures: [50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120]}
   - {versions: [13.0, 13.1, 13.2, 13.3], architectures: [75, 80, 86, 89, 90, 100, 103, 120]}
   - {versions: [13.4, 13.5], architectures: [75, 80, 86, 89, 90, 100, 103, 107, 120]}
+
+# The GPUs inside arm64 processors and the first release for each. Only `gpus` asks for them.
+integrated: {87: 13.0, 110: 13.0, 121: 12.9}
 
 # This cuDNN dropped the GPUs below this compute capability.
 cudnn_cutoff: {version: 9.11, architecture: 75}
@@ -116,8 +119,11 @@ gpus:
   75: [T4, Titan RTX, RTX 2060, RTX 2070, RTX 2080, RTX 2080 Ti]
   80: [A30, A100, A800]
   86: [A2, A10, A10G, A16, A40, RTX A4000, RTX A5000, RTX A6000, RTX 3060, RTX 3070, RTX 3080, RTX 3090]
+  87: [Orin]
   89: [L4, L20, L40, L40S, RTX 6000 Ada, RTX 4060, RTX 4070, RTX 4080, RTX 4090]
   90: [H20, H100, H200, H800, GH200]
   100: [B100, B200, GB200]
   103: [B300, GB300]
+  110: [Thor]
   120: [RTX PRO 6000, RTX 5060, RTX 5070, RTX 5080, RTX 5090]
+  121: [GB10]

@@ -5,12 +5,12 @@
 namespace cudaimg {
 
 const Strings& finding_ids() {
-  static const Strings ids = {"cpu-jax",           "cpu-onnxruntime",  "cpu-tensorflow",
-                              "cpu-torch",         "cuda-mismatch",    "driver-library",
-                              "duplicate-library", "file-collision",   "gpu-architecture",
-                              "hidden-library",    "missing-library",  "missing-symbol-version",
-                              "no-c-compiler",     "no-gpu-code",      "old-cudnn",
-                              "old-driver",        "optional-library", "ptx-too-new"};
+  static const Strings ids = {
+      "cpu-jax",          "cpu-onnxruntime", "cpu-tensorflow",    "cpu-torch",
+      "cuda-mismatch",    "driver-library",  "duplicate-library", "file-collision",
+      "gpu-architecture", "hidden-library",  "missing-library",   "missing-symbol-version",
+      "no-c-compiler",    "no-gpu-code",     "old-cudnn",         "old-driver",
+      "optional-library", "ptx-too-new",     "wrong-platform"};
   return ids;
 }
 

@@ -157,9 +157,21 @@ void check_versions(const Subject& subject, Findings& findings) {
   for (const auto& [key, finding] : found) findings.push_back(finding);
 }
 
+/// As when `files` copies one program into the images of two platforms.
+void check_platform(const Subject& subject, Findings& findings) {
+  for (const auto& [path, binary] : subject.image.foreign_binaries()) {
+    if (!subject.commands.contains(path)) continue;
+    findings.push_back({"wrong-platform", Severity::error,
+                        fmt::format("/{} is for {}, and the image is for {}", path,
+                                    binary.elf->platform.str(), subject.image.platform().str()),
+                        "compile it with `build`, or change `platforms`"});
+  }
+}
+
 }  // namespace
 
 void check_libraries(const Subject& subject, Findings& findings) {
+  check_platform(subject, findings);
   check_presence(subject, findings);
   check_versions(subject, findings);
 }

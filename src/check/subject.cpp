@@ -49,16 +49,15 @@ std::optional<Role> role_of(const Binary& binary, bool is_command, bool is_of_os
   return is_module(binary.path) ? Role::module : Role::optional;
 }
 
-/// The programs that are on PATH or in the image's command.
-std::set<const Binary*> find_commands(const Subject& subject, const Strings& command) {
-  std::set<const Binary*> found;
-  for (const std::string& word : command) found.insert(subject.image.binary(word));
+std::set<std::string> find_commands(const Subject& subject, const Strings& command) {
+  std::set<std::string> found;
+  for (const std::string& word : command) found.insert(subject.image.resolve(word));
   const auto& entries = subject.image.tree().entries();
   for (const std::string& item : split(subject.env.at("PATH"), ":")) {
     const std::string directory = subject.image.resolve(item);
     for (auto it = entries.lower_bound(directory + "/");
          it != entries.end() && it->first.starts_with(directory + "/"); ++it) {
-      if (parent_of(it->first) == directory) found.insert(subject.image.binary(it->first));
+      if (parent_of(it->first) == directory) found.insert(subject.image.resolve(it->first));
     }
   }
   return found;
@@ -73,11 +72,11 @@ Subject::Subject(std::span<const LayerContents> layers, Platform platform, Envir
       cudas(find_cudas(image)),
       loader(image, env["LD_LIBRARY_PATH"], !cudas.empty()) {
   env.emplace("PATH", kDefaultPath);
-  const std::set<const Binary*> commands = find_commands(*this, command);
+  commands = find_commands(*this, command);
   const bool has_dpkg = !std::ranges::all_of(image.packages(), &InstalledPackage::is_python);
   std::set<const Binary*> reached;
   for (const auto& [path, binary] : image.binaries()) {
-    const auto role = role_of(binary, binary.elf->is_program && commands.contains(&binary),
+    const auto role = role_of(binary, binary.elf->is_program && commands.contains(path),
                               is_of_os(binary, has_dpkg));
     if (!role) continue;
     loads.push_back({&binary, *role, loader.load(binary)});

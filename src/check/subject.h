@@ -43,6 +43,8 @@ struct Subject {
   Loader loader;
   /// A library that another load reaches has none of its own, unless it is essential.
   std::vector<Load> loads;
+  /// The real paths of what is on PATH or in the command.
+  std::set<std::string> commands;
 };
 
 /// "a, b, c and 4 more"

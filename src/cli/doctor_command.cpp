@@ -97,11 +97,12 @@ int doctor_command(const Arguments& arguments, Workspace& workspace) {
        {std::pair("uv", "locking `pip` and CUDA 12 or newer"),
         {"micromamba", "locking `conda`, other Pythons, older CUDAs and nvcc 12"},
         {"gpgv", "locking OS packages"},
+        {"qemu-aarch64-static", "linux/arm64 images"},
         {"git", "git requirements"},
         {"mksquashfs", "squashfs: output"}}) {
     const auto program = find_program(name);
     report.json["programs"][name] = program ? Json(*program) : Json();
-    report.line(name,
+    report.line(cut(name, '-').first,
                 program ? program->string() : fmt::format("not found; needed for {}", purpose));
   }
   report.json["cache"] = workspace.cache().directory();

@@ -50,6 +50,8 @@ CudaCatalogue load_catalogue() {
       }
     }
   }
+  for (const auto& gpu : data["integrated"])
+    catalogue.integrated[{gpu.first.as<int>()}] = version_of(gpu.second);
   catalogue.cudnn_cutoff = version_of(data["cudnn_cutoff"]["version"]);
   catalogue.cudnn_cutoff_architecture = {data["cudnn_cutoff"]["architecture"].as<int>()};
   catalogue.libraries = data["libraries"].as<Names>();

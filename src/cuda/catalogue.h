@@ -28,6 +28,7 @@ struct CudaCatalogue {
 
   std::vector<Major> majors;
   std::map<Version, std::vector<Architecture>> releases;
+  std::map<Architecture, Version> integrated;
   Version cudnn_cutoff;
   Architecture cudnn_cutoff_architecture;
   std::map<std::string, std::string> libraries;

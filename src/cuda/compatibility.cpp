@@ -26,7 +26,10 @@ std::string or_use(const std::string& alternative) {
 }
 
 bool supports(const Version& cuda, Architecture gpu) {
-  return std::ranges::count(CudaCatalogue::get().architectures_of(cuda), gpu) > 0;
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
+  if (catalogue.integrated.contains(gpu))
+    return cuda >= catalogue.integrated.at(gpu).first(cuda.size());
+  return std::ranges::count(catalogue.architectures_of(cuda), gpu) > 0;
 }
 
 void check_known(const CudaRequest& request, const Version& cuda) {

@@ -83,6 +83,8 @@ class VerifierStage {
          "-Itools/usr/include/" + platform_.triplet(), "-Itools/usr/include", "-L" + glibc, "-o",
          program, start_files + "/crt1.o", start_files + "/crti.o", glibc + "/libc.so.6",
          glibc + "/libdl.so.2"});
+    // On arm64 that header needs the kernel's, and nothing here uses what it declares.
+    command.emplace_back("-D_BITS_SIGCONTEXT_H");
     command.insert(command.end(), inputs.begin(), inputs.end());
     command.insert(command.end(), {start_files + "/libc_nonshared.a",
                                    start_files + "/tcc/libtcc1.a", start_files + "/crtn.o"});

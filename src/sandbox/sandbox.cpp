@@ -238,9 +238,10 @@ SandboxMode sandbox_mode(Sandbox::Purpose purpose) {
 }
 
 int run_in_sandbox(Sandbox sandbox) {
-  if (sandbox.layers.empty())
+  if (sandbox.purpose == Sandbox::Purpose::build) {
     sandbox.platform =
         platform_of(Root(sandbox.overlay != nullptr ? sandbox.overlay->view() : sandbox.root));
+  }
   // An emulator needs a user namespace, even for root.
   const SandboxMode mode = sandbox_mode(
       sandbox.platform == Platform::host() ? sandbox.purpose : Sandbox::Purpose::build);

@@ -69,7 +69,7 @@ struct Sandbox {
   bool network = false;
   /// If set, `root` is its mount point.
   const Overlay* overlay = nullptr;
-  /// Of `layers`. That of any other root is known by its files.
+  /// Of the user's program. That of a build's step is known by the root's files.
   Platform platform = {};
 };
 

@@ -88,6 +88,17 @@ PartitionName=all Nodes=ALL Default=YES
     wait_until(lambda: daemons.client("sinfo", "-ho%T", status=None) == "idle\n")
 
 
+def with_index(pod):
+    """A pod's spec, with its index in its command, where the kubelet would put it."""
+    index = pod["metadata"].get("annotations", {}).get("batch.kubernetes.io/job-completion-index")
+    [container] = pod["spec"]["containers"]
+    if "JOB_COMPLETION_INDEX" in [variable["name"] for variable in container.get("env", [])]:
+        container["command"] = [
+            index if word == "$(JOB_COMPLETION_INDEX)" else word for word in container["command"]
+        ]
+    return pod["spec"]
+
+
 class Kubernetes:
     """The real API server, job controller and scheduler. This object plays the nodes' kubelet."""
 
@@ -194,7 +205,7 @@ class Kubernetes:
                     if "nodeName" not in pod["spec"] or name in self.logs:
                         continue
                     pods.append(pod)
-                    state, self.logs[name] = start(pod["spec"])
+                    state, self.logs[name] = start(with_index(pod))
                     code = state.get("terminated", {}).get("exitCode")
                     phase = {None: "Pending", 0: "Succeeded"}.get(code, "Failed")
                     container = {"name": pod["spec"]["containers"][0]["name"], "state": state}

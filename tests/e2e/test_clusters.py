@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from clusters import Daemons, Kubernetes, start_slurm, wait_until
 from fake_gpu import attestation, rows
+from harness import Project
 
 pytest_plugins = ["fake_gpu"]
 BOTH_TYPES = "--gpu-type=a100,h100"
@@ -53,7 +54,7 @@ def kubernetes(control_plane, fake):
 
 
 def build(project, *arguments, status=0):
-    result = project.cudaimg("build", "app.yaml", "--json", *arguments, status=status, timeout=300)
+    result = project.cudaimg("build", "app.yaml", "--json", *arguments, status=status, timeout=900)
     return json.loads(result.stdout)
 
 
@@ -166,3 +167,76 @@ def test_kubernetes_says_why_it_runs_nothing(kubernetes, fake, registry):
     assert r'Invalid value: "a\"\nkind: Pod"' in error
     error = build(fake, *arguments, "--job-option=--namespace=absent", status=1)["error"]
     assert 'namespaces "absent" not found' in error
+
+
+def test_a_matrix_is_a_slurm_job_array_that_stores_each_cuda_layer_once(
+    slurm_daemons, directory, registry
+):
+    spec = """base: debian:12
+cuda: {libraries: [cudart]}
+matrix: {cuda: [12.8, 13.0], python: [3.11, 3.12], tag: "cu{cuda}-py{python}"}
+"""
+    require("micromamba")
+    project = Project(directory / "it's 100%j", spec)
+    project.env |= slurm_daemons.env
+    arguments = ["--build-on=slurm", "--push", f"{registry.host}/app"]
+    reports = {report["variant"]: report for report in build(project, *arguments)["variants"]}
+    assert list(reports) == ["cu12.8-py3.11", "cu12.8-py3.12", "cu13.0-py3.11", "cu13.0-py3.12"]
+    for name, report in reports.items():
+        assert registry.digest_of("app", name) == report["digest"]
+    layers = [layer for report in reports.values() for layer in report["layers"]]
+    cuda = [layer["digest"] for layer in layers if layer["name"].startswith("nvidia-")]
+    assert (len(cuda), len(set(cuda))) == (4, 2)
+    stored = [path.stat().st_size for path in registry.storage.glob("blobs/**/data")]
+    distinct = {layer["digest"]: layer["size"] for layer in layers}
+    assert 0 < sum(stored) - sum(distinct.values()) < 2_000_000
+
+    # Nodes with empty caches take every layer from the registry.
+    project.use_empty_cache()
+    for report in build(project, *arguments)["variants"]:
+        assert report["digest"] == reports[report["variant"]]["digest"]
+        assert report["downloaded_bytes"] < 1_000_000
+
+
+STEPS = "matrix: {step: {good: {run: 'true'}, bad: {run: 'echo broken; false'}, late: }}"
+
+
+def check_one_failure(report, registry):
+    good, bad, late = report["variants"]
+    assert "broken" in bad["error"]
+    assert [registry.digest_of("app", name) for name in ["good", "bad", "late"]] == [
+        *[good["digest"], None, late["digest"]]
+    ]
+
+
+def test_a_failed_task_does_not_stop_the_array(slurm_daemons, project, registry):
+    project.env |= slurm_daemons.env
+    project.describe(STEPS)
+    arguments = ["--build-on=slurm", "--push", f"{registry.host}/app"]
+    check_one_failure(build(project, *arguments, status=1), registry)
+    held = build(project, *arguments, "--job-option=--hold", "--job-timeout=2", status=1)
+    assert all("pending (JobHeldUser)" in report["error"] for report in held["variants"])
+    wait_until(lambda: slurm_daemons.client("squeue", "--noheader") == "")
+
+
+def test_a_matrix_is_an_indexed_job_on_kubernetes(control_plane, project, registry):
+    def start(pod):
+        [container] = pod["containers"]
+        assert (container["image"], container["command"][0]) == ("builder", "cudaimg")
+        result = project.cudaimg(
+            *container["command"][1:], cwd=container["workingDir"], status=None
+        )
+        reason = "Error" if result.returncode else "Completed"
+        state = {"terminated": {"exitCode": result.returncode, "reason": reason}}
+        return state, result.stderr + result.stdout
+
+    project.env |= control_plane.daemons.env
+    project.describe(STEPS)
+    (project.directory / "patch.yaml").write_text(
+        "spec: {template: {spec: {tolerations: [{operator: Exists}]}}}"
+    )
+    arguments = ["--build-on=kubernetes", "--job-image=builder", "--job-patch=patch.yaml"]
+    with control_plane.kubelet(start) as pods:
+        report = build(project, *arguments, "--push", f"{registry.host}/app", status=1)
+    check_one_failure(report, registry)
+    assert len({pod["metadata"]["labels"]["job-name"] for pod in pods}) == 1 and len(pods) == 3
