@@ -123,11 +123,26 @@ void define_verification(CLI::App& command, Arguments& arguments) {
 
 using CommandFunction = int (*)(const Arguments&, Workspace&);
 
+void define_cache(CLI::App& cache, Arguments& arguments, CommandFunction& chosen) {
+  cache.require_subcommand(1);
+  const auto action = [&](const char* name, const char* description, CommandFunction function) {
+    CLI::App* added = cache.add_subcommand(name, description)->fallthrough();
+    added->callback([&chosen, function] { chosen = function; });
+    added->add_flag("--json", arguments.json, "Print the result as one JSON object");
+    return added;
+  };
+  action("dir", "Print the cache's directory", cache_dir_command);
+  action("info", "Show what the cache holds", cache_info_command);
+  action("prune", "Remove what has been unused for 30 days", cache_prune_command)
+      ->add_option("--max-size", arguments.max_size,
+                   "Instead remove the least recently used until the rest fit, as in 20GB");
+}
+
 /// Parsing fills in `arguments`, and sets `chosen`.
 void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chosen) {
   const auto command = [&](const char* name, const char* description, CommandFunction function) {
     CLI::App* added = app.add_subcommand(name, description);
-    added->callback([&chosen, function] { chosen = function; });
+    if (function != nullptr) added->callback([&chosen, function] { chosen = function; });
     added->add_option("-j,--jobs", arguments.jobs, "How many processors to use (default: all)")
         ->check(CLI::Range(1, 1024));
     added->add_flag_callback(
@@ -142,8 +157,10 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   CLI::App* push = command("push", "Copy an image to a registry", push_command);
   CLI::App* verify = command("verify", "Test an image on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
+  CLI::App* vendor = command("vendor", "Save every locked input in a directory", vendor_command);
+  define_cache(*command("cache", "Show or prune the cache", nullptr), arguments, chosen);
 
-  for (CLI::App* each : {build, lock}) {
+  for (CLI::App* each : {build, lock, vendor}) {
     each->add_option("SPEC", arguments.spec, "The spec, a YAML file")->required();
     each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
     each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
@@ -156,7 +173,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
         ->required();
   }
-  for (CLI::App* each : {build, lock, check, doctor, push, verify}) {
+  for (CLI::App* each : {build, lock, vendor, check, doctor, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
   build->add_option("-o,--output", arguments.output,
@@ -168,6 +185,16 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   build->add_option("--cache-from", arguments.cache_from, "An earlier image whose layers to reuse")
       ->allow_extra_args(false)
       ->excludes("--offline");
+  vendor->add_option("DIR", arguments.vendor, "A new directory, or one that `vendor` made")
+      ->required();
+  build->add_option("--from", arguments.vendor,
+                    "Take the inputs from a directory that `vendor` made");
+  build->add_flag("--check-reproducible", arguments.check_reproducible,
+                  "Build twice, and name the first file that differs");
+  build
+      ->add_flag("--accept-layers", arguments.accept_layers,
+                 "Record layers that differ from the lock's record")
+      ->excludes("--locked");
   build->add_option("--secret", arguments.secrets, "NAME=FILE, for the steps that list NAME")
       ->allow_extra_args(false);
   init->add_option("FILE", arguments.import_from,

@@ -3,6 +3,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE cudaimg_core doctest::doctest)
 target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 add_test(NAME unit COMMAND unit_tests)
 
 add_subdirectory(fuzz)
@@ -18,7 +19,7 @@ foreach(suite IN LISTS suites)
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${PROJECT_BINARY_DIR}"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
     TIMEOUT 1200)
-  if(name MATCHES "^(check_real|clusters|old_cuda|other_tools|projects|torch)$")
+  if(name MATCHES "^(check_real|clusters|kill_sweep|old_cuda|other_tools|projects|torch)$")
     set_tests_properties(${name} PROPERTIES LABELS slow)
   endif()
 endforeach()

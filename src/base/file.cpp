@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <random>
 
+#include "base/boot.h"
 #include "base/handle.h"
 #include "base/limits.h"
 #include "base/tasks.h"
@@ -18,7 +20,18 @@
 namespace cudaimg {
 namespace {
 
-/// Removes a tree even where its directories deny their owner.
+/// Temporary names start with this wherever a process id means the same process.
+const std::string& own_prefix() {
+  static const std::string prefix = [] {
+    struct stat status {};
+    stat("/proc/self/ns/pid", &status);
+    return fmt::format(".tmp-{:08x}-", boot_number() ^ static_cast<uint32_t>(status.st_ino));
+  }();
+  return prefix;
+}
+
+}  // namespace
+
 void remove_tree(const fs::path& path) noexcept {
   std::error_code error;
   fs::remove_all(path, error);
@@ -29,8 +42,6 @@ void remove_tree(const fs::path& path) noexcept {
   }
   fs::remove(path, error);
 }
-
-}  // namespace
 
 File::File(int fd, std::string name) : fd_(fd), name_(std::move(name)) {
   if (fd_ < 0) throw_errno("open", name_);
@@ -108,7 +119,21 @@ void File::rewind() const {
 
 TempPath::TempPath(const fs::path& directory) {
   std::random_device random;
-  path_ = directory / fmt::format(".tmp-{:08x}{:08x}", random(), random());
+  path_ = directory / fmt::format("{}{}-{:08x}{:08x}", own_prefix(), getpid(), random(), random());
+}
+
+bool TempPath::is_name(std::string_view name) {
+  return name.starts_with(".tmp-") && !match(name, R"(\.tmp-[0-9a-f]{8}-\d+-[0-9a-f]{16})").empty();
+}
+
+void TempPath::remove_abandoned(const fs::path& directory) {
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, unreadable)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(own_prefix())) continue;
+    const auto pid = parse_number(cut(name.substr(own_prefix().size()), '-').first);
+    if (pid && kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH) remove_tree(entry);
+  }
 }
 
 TempPath::~TempPath() {
@@ -143,7 +168,11 @@ std::string read_text(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, Bytes content) {
-  const TempPath temporary(path.parent_path());
+  write_file(path, content, path.parent_path());
+}
+
+void write_file(const fs::path& path, Bytes content, const fs::path& staging) {
+  const TempPath temporary(staging);
   File::create(temporary.path()).write(content);
   fs::rename(temporary.path(), path);
 }

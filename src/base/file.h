@@ -51,12 +51,19 @@ class TempPath {
   TempPath& operator=(TempPath&&) = delete;
   ~TempPath();
 
+  static bool is_name(std::string_view name);
+  /// Removes those in `directory` whose process on this host has been killed.
+  static void remove_abandoned(const fs::path& directory);
+
   const fs::path& path() const { return path_; }
   fs::path operator/(const fs::path& name) const { return path_ / name; }
 
  private:
   fs::path path_;
 };
+
+/// Removes a tree even where its directories deny their owner.
+void remove_tree(const fs::path& path) noexcept;
 
 std::string read_file(const fs::path& path);
 
@@ -65,5 +72,7 @@ std::string read_text(const fs::path& path);
 
 /// Replaces `path` in one step, so that a reader sees the old content or the new.
 void write_file(const fs::path& path, Bytes content);
+/// The same, by way of the directory `staging`, which is on the same file system.
+void write_file(const fs::path& path, Bytes content, const fs::path& staging);
 
 }  // namespace cudaimg

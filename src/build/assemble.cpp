@@ -1,7 +1,5 @@
 #include "build/assemble.h"
 
-#include <fmt/core.h>
-
 #include "build/check_node.h"
 #include "build/compiled_layers.h"
 #include "build/copy_layers.h"
@@ -39,20 +37,15 @@ AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& 
   image.run = config;
   AssembledImage result{.stored = {},
                         .built = {},
+                        .order = {},
                         .reused_layers = image.layers.size(),
                         .findings = parse_findings(findings.result.get().read_facts())};
   for (const LayerGraph::Node& node : nodes) {
     const BuiltLayer& built = result.built.emplace(node.key, node.result.get()).first->second;
+    result.order.push_back(node.key);
     if (built.is_empty()) continue;
     image.layers.push_back(built.layer);
     if (built.reused) ++result.reused_layers;
-    if (lock.layers.contains(node.key) && lock.layers.at(node.key).diff_id != built.layer.diff_id) {
-      result.findings.push_back(
-          {"layer-differs", Severity::warning,
-           fmt::format("the layer `{}` holds other files than when the lock recorded it",
-                       built.layer.name),
-           "see what is reproducible in docs/lock.md"});
-    }
   }
   result.stored = serialize(std::move(image));
   return result;

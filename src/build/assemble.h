@@ -13,6 +13,7 @@ struct AssembledImage {
   StoredImage stored;
   /// The graph's results by key, the empty ones too.
   std::map<Digest, BuiltLayer> built;
+  std::vector<Digest> order;  ///< Those keys, lowest layer first.
   size_t reused_layers = 0;
   Findings findings;
 };

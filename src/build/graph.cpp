@@ -84,7 +84,7 @@ BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
   }
   BuiltLayer built = with_context(fmt::format("cannot build the layer `{}`", name), make);
   built.layer.name = name;
-  write_file(cache_.record_path(key), format_records({{key, built.record()}}));
+  cache_.add_record(key, format_records({{key, built.record()}}));
   if (!built.is_empty())
     progress("Built", fmt::format("{} ({})", name, human_size(built.layer.blob.size)));
   return built;

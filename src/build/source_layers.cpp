@@ -20,18 +20,6 @@ namespace {
 
 using Kind = SourceLocation::Kind;
 
-/// The lock holds no login, but the spec may.
-SourceLocation location_of(const SourcePin& pin, const BuildContext& context) {
-  Strings lines = context.spec.pip.overrides;
-  for (const Located<std::string>& line : context.wheels.requirements().packages)
-    lines.push_back(line.value);
-  for (const std::string& line : lines) {
-    const auto requirement = SourceRequirement::parse(line);
-    if (requirement && requirement->location.str() == pin.source) return requirement->location;
-  }
-  return SourceLocation::parse(pin.source);
-}
-
 FileSet files_of(const SourcePin& pin, const SourceLocation& location,
                  const BuildContext& context) {
   Workspace& workspace = context.workspace;
@@ -113,6 +101,17 @@ Blob build_wheel(const SourcePin& pin, const Workshop& workshop, Stage& stage, c
 }
 
 }  // namespace
+
+SourceLocation location_of(const SourcePin& pin, const BuildContext& context) {
+  Strings lines = context.spec.pip.overrides;
+  for (const Located<std::string>& line : context.wheels.requirements().packages)
+    lines.push_back(line.value);
+  for (const std::string& line : lines) {
+    const auto requirement = SourceRequirement::parse(line);
+    if (requirement && requirement->location.str() == pin.source) return requirement->location;
+  }
+  return SourceLocation::parse(pin.source);
+}
 
 Inspection inspect_source(const BuildContext& context, const SourcePin& pin, LayerGraph& graph) {
   const Workshop workshop = workshop_for(pin, context, graph);

@@ -2,8 +2,12 @@
 
 #include "build/underlay.h"
 #include "lock/choose_packages.h"
+#include "python/source_location.h"
 
 namespace cudaimg {
+
+/// The lock holds no login, but the spec may.
+SourceLocation location_of(const SourcePin& pin, const BuildContext& context);
 
 /// Asks a source package's build backend for its metadata.
 Inspection inspect_source(const BuildContext& context, const SourcePin& pin, LayerGraph& graph);

@@ -97,9 +97,8 @@ class EarlierResults {
   }
 
   void add(const Strings& read, const Blob& result) const {
-    write_file(cache_.record_path(key_for(read)),
-               fmt::format("{} {}", result.digest.str(), result.size));
-    write_file(cache_.record_path(key_), join(read, std::string(1, '\0')));
+    cache_.add_record(key_for(read), fmt::format("{} {}", result.digest.str(), result.size));
+    cache_.add_record(key_, join(read, std::string(1, '\0')));
   }
 
  private:

@@ -26,16 +26,12 @@ LayerContents read_contents(const Layer& layer, Workspace& workspace) {
   const std::string digest = layer.blob.digest.str();
   const Digest key =
       Digest::of_list({"layer contents", std::to_string(LayerContents::kRevision), digest});
-  try {
-    if (const auto known = workspace.cache().record(key)) return LayerContents::parse(*known);
-  } catch (const Error&) {
-    // A damaged record is made again.
-  }
+  if (const auto known = workspace.cache().record(key)) return LayerContents::parse(*known);
   return with_context(fmt::format("cannot read the layer {}", digest), [&] {
     layer.file();  // A download needs no processor.
     const std::string bytes =
         workspace.processors().run(layer.blob.size, [&] { return scan(layer); });
-    write_file(workspace.cache().record_path(key), bytes);
+    workspace.cache().add_record(key, bytes);
     return LayerContents::parse(bytes);
   });
 }

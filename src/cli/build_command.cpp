@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "build/locking.h"
+#include "build/vendor.h"
 #include "cli/cluster_build.h"
 #include "cli/output.h"
 #include "cli/variant_build.h"
@@ -43,6 +44,7 @@ std::vector<VariantResult> build_on_cluster(const Variants& all, const Variants&
 int build_command(const Arguments& arguments, Workspace& workspace) {
   const Variants all = load_variants(arguments.spec);
   const Variants chosen = selected(all, arguments.selection);
+  if (!arguments.vendor.empty()) workspace.use(read_vendored(arguments.vendor, arguments.spec));
   const std::vector<VariantResult> results =
       (arguments.build_on == Cluster::none ? build_here : build_on_cluster)(all, chosen, arguments,
                                                                             workspace);

@@ -25,6 +25,8 @@ Strings task_command(const Variants& variants, const Arguments& arguments) {
   if (arguments.compression == Compression::zstd) add("compression", {"zstd"});
   if (arguments.verify != VerifyMode::automatic)
     add("verify", {arguments.verify == VerifyMode::off ? "off" : "required"});
+  if (!arguments.vendor.empty()) add("from", {fs::absolute(arguments.vendor)});
+  if (arguments.check_reproducible) words.emplace_back("--check-reproducible");
   if (!arguments.junit.empty()) add("junit", {arguments.junit});
   if (!arguments.digest_file.empty()) add("digest-file", {arguments.digest_file});
   for (const std::string& word : arguments.probes.arguments()) words.push_back(word);

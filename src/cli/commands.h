@@ -28,6 +28,10 @@ struct Arguments {
   bool gitlab = false;
   VerifyMode verify = VerifyMode::automatic;
   bool offline = false;
+  std::string vendor;  ///< The directory of vendored inputs.
+  bool check_reproducible = false;
+  bool accept_layers = false;
+  std::optional<std::string> max_size;
   bool json = false;
   size_t jobs = available_processors();
 
@@ -52,6 +56,10 @@ struct Arguments {
 int build_command(const Arguments& arguments, Workspace& workspace);
 int lock_command(const Arguments& arguments, Workspace& workspace);
 int variants_command(const Arguments& arguments, Workspace& workspace);
+int vendor_command(const Arguments& arguments, Workspace& workspace);
+int cache_dir_command(const Arguments& arguments, Workspace& workspace);
+int cache_info_command(const Arguments& arguments, Workspace& workspace);
+int cache_prune_command(const Arguments& arguments, Workspace& workspace);
 int init_command(const Arguments& arguments, Workspace& workspace);
 int check_command(const Arguments& arguments, Workspace& workspace);
 int doctor_command(const Arguments& arguments, Workspace& workspace);

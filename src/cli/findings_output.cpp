@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
 #include <set>
@@ -20,7 +21,8 @@ void print_findings(const Findings& findings, std::ostream& out) {
     out << fmt::format("{}: {} [{}]\n", word_for(finding.severity), printable(finding.message),
                        finding.id);
     if (!finding.remedy.empty()) out << "  hint: " << printable(finding.remedy) << '\n';
-    if (finding.severity == Severity::error) errors.insert(finding.id);
+    if (finding.severity == Severity::error && std::ranges::count(finding_ids(), finding.id) > 0)
+      errors.insert(finding.id);
   }
   if (errors.empty()) return;
   out << fmt::format(

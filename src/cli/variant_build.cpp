@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "build/registry_exchange.h"
+#include "build/reproducibility.h"
 #include "cli/diagnostics.h"
 #include "cli/findings_output.h"
 #include "cli/output.h"
@@ -72,9 +73,16 @@ void VariantBuild::assemble_image(const Spec& spec, LockFile& locks,
   RegistryExchange exchange(recorded_layers(locks), push_, cache_from_, arguments_.compression,
                             workspace_);
   const BuildOptions options{arguments_.compression, arguments_.secrets, outputs};
-  const AssembledImage image = assemble(spec, lock, options, exchange, workspace_);
+  AssembledImage image = assemble(spec, lock, options, exchange, workspace_);
+  const auto add = [&](const Findings& more) {
+    image.findings.insert(image.findings.end(), more.begin(), more.end());
+  };
+  if (!arguments_.accept_layers) add(compare_with_lock(image, lock.layers));
+  if (arguments_.check_reproducible)
+    add(compare_with_rebuild(image, spec, lock, options, workspace_));
   built_.push_back({&spec, lock.cuda().has_value(), image, exchange.describe_layers(image.built)});
-  if (!arguments_.lock.locked) record_layers(spec, locks, records_of(image.built));
+  if (!arguments_.lock.locked)
+    record_layers(spec, locks, records_of(image.built), arguments_.accept_layers);
   report_findings(image.findings, spec.file);
 }
 

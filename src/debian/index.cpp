@@ -8,6 +8,7 @@
 
 #include "archive/entry.h"
 #include "debian/control.h"
+#include "debian/snapshots.h"
 #include "os/signature.h"
 
 namespace cudaimg {
@@ -70,7 +71,8 @@ void add_suite(const AptSource& source, const std::string& mirror, const std::st
   const int priority = source.priority.value_or(priority_of(release));
   const auto add = [&](const std::string& place, bool required) {
     if (const auto listed = listed_index(hashes, place)) {
-      indexes.push_back({source.name, mirror, directory, listed->first, listed->second, priority});
+      indexes.push_back({source.name, mirror, directory, listed->first, listed->second, priority,
+                         snapshot_of(release)});
     } else if (required) {
       throw Error(fmt::format("the release file in {} lists no {}Packages", directory, place));
     }

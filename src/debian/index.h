@@ -2,6 +2,7 @@
 
 #include "base/platform.h"
 #include "debian/sources.h"
+#include "os/pin.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
@@ -14,6 +15,7 @@ struct PackageIndex {
   std::string path;       ///< Within that directory.
   Blob blob;
   int priority;
+  std::optional<Snapshot> snapshot;
 };
 
 /// Reads the release files of all the sources' suites, and checks their signatures and dates.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/process.h"
+#include "debian/snapshots.h"
 #include "net/url.h"
 #include "os/installation.h"
 
@@ -76,9 +77,15 @@ Strings mirrors_of(const DebianArchive& archive, const std::string& locked) {
 fs::path fetch_deb(const std::string& name, const OsPins& pins, Workspace& workspace) {
   const OsPin& pin = pins.packages.at(name);
   Strings mirrors = {pins.mirrors.at(pin.archive)};
+  bool mirror_chosen = false;
   for (const DebianArchive& archive : DebianRecipe::get().archives) {
-    if (archive.name == pin.archive) mirrors = mirrors_of(archive, mirrors[0]);
+    if (archive.name != pin.archive) continue;
+    mirrors = mirrors_of(archive, mirrors[0]);
+    mirror_chosen = !environment(archive.variable.c_str()).empty();
   }
+  if (pins.snapshots.contains(pin.archive))
+    std::ranges::copy(mirrors_of(pins.snapshots.at(pin.archive), mirror_chosen),
+                      std::back_inserter(mirrors));
   return fetch_package(name, pin, mirrors, workspace);
 }
 

@@ -10,7 +10,7 @@ namespace cudaimg {
 /// the host's apt sources, then `locked` if there is one, then the recipe's fallback.
 Strings mirrors_of(const DebianArchive& archive, const std::string& locked = {});
 
-/// A local file that holds the package.
+/// A local file that holds the package: from a mirror, or else from a snapshot service.
 fs::path fetch_deb(const std::string& name, const OsPins& pins, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -9,6 +9,7 @@
 #include "base/ini.h"
 #include "debian/control.h"
 #include "debian/index.h"
+#include "debian/snapshots.h"
 #include "os/package_pool.h"
 #include "rootfs/system.h"
 
@@ -76,6 +77,10 @@ void fill(PackagePool& pool, Platform platform, const std::vector<AptSource>& ow
   for (const PackageIndex& index : indexes) {
     pool.add({index.archive, index.mirror, index.priority}, index.blob.digest, workspace.cache(),
              [&](Repo* repo) { parse_packages(read_index(index, workspace), repo); });
+    if (!index.snapshot) continue;
+    // An archive's suites are published one by one, so the newest tells its state.
+    Snapshot& newest = pool.snapshots()[index.archive];
+    if (time_of(*index.snapshot) >= time_of(newest)) newest = *index.snapshot;
   }
   std::string installed;
   for (const std::string_view paragraph : installed_paragraphs(status))

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "archive/root_writer.h"
 #include "base/console.h"
 #include "base/process.h"
 #include "base/progress.h"
@@ -66,12 +67,23 @@ Digest key_of(const std::string& commit, const std::string& tag) {
 
 }  // namespace
 
+std::string vendored_title(const std::string& commit, const std::string& tag) {
+  return std::string(trim(fmt::format("git {} {}", commit, tag)));
+}
+
 GitCheckout check_out(const std::string& url, const std::string& revision,
                       const std::optional<std::string>& tag, Workspace& workspace) {
   const Cache& cache = workspace.cache();
-  if (const fs::path known = cache.tree_path(key_of(revision, tag.value_or("")));
-      tag && fs::exists(known))
-    return {revision, *tag, known / "work"};
+  if (const auto known = tag ? cache.find_tree(key_of(revision, *tag)) : std::nullopt)
+    return {revision, *tag, *known / "work"};
+  if (const auto saved = tag ? workspace.vendored(vendored_title(revision, *tag)) : std::nullopt) {
+    const auto unpack = [&](const fs::path& directory) {
+      fs::create_directory(directory / "work");
+      ArchiveReader tar(workspace.fetch(*saved), ArchiveReader::Format::tar);
+      RootWriter(Root(directory / "work")).extract(tar);
+    };
+    return {revision, *tag, cache.tree(key_of(revision, *tag), unpack) / "work"};
+  }
   const std::string address = without_login(url);
   return with_context(fmt::format("cannot check out {}", address), [&] {
     if (workspace.http().offline() && !url.starts_with("file:"))

@@ -17,4 +17,7 @@ struct GitCheckout {
 GitCheckout check_out(const std::string& url, const std::string& revision,
                       const std::optional<std::string>& tag, Workspace& workspace);
 
+/// Of a checkout's tar archive, among the vendored inputs.
+std::string vendored_title(const std::string& commit, const std::string& tag);
+
 }  // namespace cudaimg

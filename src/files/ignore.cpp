@@ -71,6 +71,7 @@ IgnoreRules IgnoreRules::with(const fs::path& directory, const Strings& patterns
 bool IgnoreRules::is_output(const fs::path& path) const {
   std::error_code unreadable;
   return std::ranges::count(outputs_, path) > 0 ||
+         (project_ && TempPath::is_name(path.filename().native())) ||
          (project_ && fs::exists(path / "oci-layout", unreadable));
 }
 

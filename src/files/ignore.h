@@ -11,7 +11,7 @@ class IgnoreRules {
   /// Leaves nothing out.
   IgnoreRules() = default;
   /// The rules of a project: its .dockerignore, and what a build itself writes or must not leak,
-  /// which is `.git`, OCI layouts and `outputs`.
+  /// which is `.git`, OCI layouts, temporary files and `outputs`.
   IgnoreRules(const fs::path& project, const std::vector<fs::path>& outputs);
 
   /// Adds patterns for what is in `directory`. One without a slash matches at any depth.

@@ -35,6 +35,11 @@ std::string format_debs(const std::string& prefix, const OsPins& pins) {
   for (const auto& [archive, url] : pins.mirrors) {
     text += fmt::format("{} = {}\n", in_quotes(archive), in_quotes(url));
   }
+  if (!pins.snapshots.empty()) text += fmt::format("\n[{}snapshots]\n", prefix);
+  for (const auto& [archive, snapshot] : pins.snapshots) {
+    text += fmt::format("{} = {{ label = {}, date = {} }}\n", in_quotes(archive),
+                        in_quotes(snapshot.label), in_quotes(snapshot.date));
+  }
   if (!pins.keys.empty()) text += fmt::format("\n[{}keys]\n", prefix);
   for (const auto& [archive, keys] : pins.keys)
     text += fmt::format("{} = {}\n", in_quotes(archive), in_quotes(base64_encode(keys)));
@@ -131,6 +136,10 @@ OsPins read_debs(const toml::table& lock, const std::string& prefix) {
   OsPins pins;
   for (const auto& [archive, url] : table_at(lock, prefix + "mirrors")) {
     pins.mirrors[std::string(archive.str())] = value_of<std::string>(url, archive.str());
+  }
+  for (const auto& [archive, node] : table_at(lock, prefix + "snapshots")) {
+    pins.snapshots[std::string(archive.str())] = {field<std::string>(node, "label"),
+                                                  field<std::string>(node, "date")};
   }
   for (const auto& [archive, keys] : table_at(lock, prefix + "keys")) {
     pins.keys[std::string(archive.str())] =

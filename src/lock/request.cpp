@@ -13,12 +13,19 @@
 namespace cudaimg {
 namespace {
 
+bool is_missing(const ImageReference& reference) {
+  if (const auto* layout = std::get_if<LayoutReference>(&reference))
+    return !fs::exists(layout->directory);
+  const auto* file = std::get_if<FileReference>(&reference);
+  return file != nullptr && !fs::exists(file->file);
+}
+
 std::string base_identity(const Spec& spec, Workspace& workspace) {
   if (spec.debian() != nullptr) return spec.debian()->name;
   const auto& reference = std::get<ImageReference>(spec.base.value);
   return std::holds_alternative<ImageName>(reference)
              ? to_string(reference)
-             : read_image(reference, workspace, spec.platform).digest().str();
+             : read_base(spec, std::nullopt, workspace).digest().str();
 }
 
 /// Reading a uv.lock takes uv, which a build from a lock does without.
@@ -41,8 +48,17 @@ std::string repository_identity(const OsRepository& repository) {
 
 }  // namespace
 
+std::string vendored_title(const Spec& spec) {
+  return std::string(trim("base manifest " + spec.label));
+}
+
 StoredImage read_base(const Spec& spec, const std::optional<Digest>& pinned, Workspace& workspace) {
   ImageReference reference = std::get<ImageReference>(spec.base.value);
+  if (const auto saved = workspace.vendored(vendored_title(spec));
+      saved && (pinned ? saved->digest == *pinned : is_missing(reference))) {
+    const BlobSource blobs{[&workspace](const Blob& blob) { return workspace.fetch(blob); }};
+    return ImageSource{blobs.read(*saved), blobs}.image(spec.platform);
+  }
   if (auto* name = std::get_if<ImageName>(&reference); name != nullptr && pinned)
     name->digest = pinned;
   return read_image(reference, workspace, spec.platform);

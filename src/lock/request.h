@@ -16,4 +16,7 @@ Strings differences(const Request& a, const Request& b);
 /// given.
 StoredImage read_base(const Spec& spec, const std::optional<Digest>& pinned, Workspace& workspace);
 
+/// Of the manifest of the spec's base, among the vendored inputs.
+std::string vendored_title(const Spec& spec);
+
 }  // namespace cudaimg

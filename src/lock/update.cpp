@@ -161,6 +161,11 @@ Lock resolve_image(const StaleImage& image, const LockFile& done, const LockFile
   return spec.label.empty() ? work() : with_context("cannot lock " + spec.label, work);
 }
 
+void write_lock(const Spec& spec, const LockFile& locks) {
+  TempPath::remove_abandoned(spec.directory);
+  write_file(spec.lock_file(), format_lock(locks));
+}
+
 }  // namespace
 
 LockFile update_lock(const Variants& variants, const LockOptions& options,
@@ -208,14 +213,18 @@ LockFile update_lock(const Variants& variants, const LockOptions& options,
                          stopwatch.elapsed()));
     locks.emplace(spec.label, std::move(lock));
   }
-  write_file(file, format_lock(locks));
+  write_lock(any, locks);
   return locks;
 }
 
-void record_layers(const Spec& spec, LockFile& locks, const LayerRecords& layers) {
-  if (std::exchange(locks.at(spec.label).layers, layers) == layers) return;
+void record_layers(const Spec& spec, LockFile& locks, LayerRecords layers, bool replace) {
+  LayerRecords& recorded = locks.at(spec.label).layers;
+  for (auto& [key, record] : layers) {
+    if (!replace && recorded.contains(key)) record = recorded.at(key);
+  }
+  if (std::exchange(recorded, layers) == layers) return;
   try {
-    write_file(spec.lock_file(), format_lock(locks));
+    write_lock(spec, locks);
   } catch (const std::exception& error) {
     progress("Note", fmt::format("the layers are not recorded in the lock: {}", error.what()));
   }

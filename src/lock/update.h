@@ -20,7 +20,8 @@ using Inspectors = std::function<Inspector(const Spec&)>;
 LockFile update_lock(const Variants& variants, const LockOptions& options,
                      const Inspectors& inspectors, Workspace& workspace);
 
-/// Writes a build's layers to the spec's lock, if they are new to it and it can be written.
-void record_layers(const Spec& spec, LockFile& locks, const LayerRecords& layers);
+/// Writes a build's layers to the spec's lock, if they are new to it and it can be written. A key
+/// that it has keeps its record, unless `replace`.
+void record_layers(const Spec& spec, LockFile& locks, LayerRecords layers, bool replace);
 
 }  // namespace cudaimg

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <set>
 
 #include "oci/descriptor.h"
@@ -11,10 +12,6 @@ namespace cudaimg {
 namespace {
 
 constexpr const char* kTag = "org.opencontainers.image.ref.name";
-
-BlobDirectory blobs_of(const LayoutReference& reference) {
-  return BlobDirectory(fs::absolute(reference.directory) / "blobs/sha256");
-}
 
 Json read_index(const LayoutReference& reference) {
   return Json::parse(read_file(reference.directory / "index.json"));
@@ -64,6 +61,10 @@ void remove_unused_blobs(const Json& old_index, const Json& new_index, const Blo
 
 }  // namespace
 
+BlobDirectory blobs_of(const LayoutReference& reference) {
+  return BlobDirectory(fs::absolute(reference.directory) / "blobs/sha256", reference.directory);
+}
+
 LayoutReference LayoutReference::parse(std::string_view text) {
   const auto [directory, tag] = cut(text, ':');
   if (directory.empty())
@@ -101,7 +102,13 @@ ImageSource read_layout(const LayoutReference& reference) {
 void check_layout_writable(const LayoutReference& reference) {
   const fs::path& directory = reference.directory;
   if (!fs::exists(directory) || fs::exists(directory / "oci-layout")) return;
-  if (fs::is_directory(directory) && fs::is_empty(directory)) return;
+  // Another build may be starting the layout, or have been killed doing so.
+  if (fs::is_directory(directory) &&
+      std::ranges::all_of(fs::directory_iterator(directory), [](const fs::directory_entry& entry) {
+        return TempPath::is_name(entry.path().filename().native()) ||
+               entry.path().filename() == "oci-layout";
+      }))
+    return;
   throw InvalidInput(fmt::format("`{}` exists and is not an OCI layout", directory.string()),
                      "choose another place with -o");
 }
@@ -111,6 +118,7 @@ void write_layout(const LayoutReference& reference, const ImageSet& stored) {
   const File guard = File::open(reference.directory);
   flock(guard.fd(), LOCK_EX);  // Some network file systems have no locks. One writer needs none.
   check_layout_writable(reference);
+  TempPath::remove_abandoned(reference.directory);
   write_file(reference.directory / "oci-layout", kLayoutMarker);
 
   const BlobDirectory blobs = blobs_of(reference);

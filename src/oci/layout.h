@@ -14,6 +14,8 @@ struct LayoutReference {
   std::string str() const;
 };
 
+BlobDirectory blobs_of(const LayoutReference& reference);
+
 /// Without a tag, reads the only image, or else `latest`.
 ImageSource read_layout(const LayoutReference& reference);
 

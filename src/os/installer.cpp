@@ -14,14 +14,7 @@ namespace {
 /// As in the pin file that NVIDIA's guides install.
 constexpr int kInstallerPriority = 600;
 
-void unpack_installer(const CudaInstaller& installer, const Digest& digest, const Root& root,
-                      Workspace& workspace) {
-  fs::path file = installer.path;
-  if (!installer.url.empty()) {
-    file = workspace.cache().blobs().path(workspace.download(installer.url, digest, 0).digest);
-  } else if (const Digest found = workspace.cache().identify(file).digest; found != digest) {
-    throw LocatedError(installer.where, fmt::format("the installer's SHA-256 is {}", found.hex()));
-  }
+void unpack_installer(const fs::path& file, const Root& root) {
   const File input = File::open(file);
   if (input.size() > 8 && input.read_at(0, 8) == "!<arch>\n") return extract_deb(file, root);
   extract_rpm(file, root);
@@ -33,13 +26,31 @@ Digest installer_digest(const CudaInstaller& installer, const Cache& cache) {
   return installer.sha256 ? *installer.sha256 : cache.identify(installer.path).digest;
 }
 
+std::string vendored_title(const CudaInstaller& installer, const Cache& cache) {
+  return "installer " + installer_digest(installer, cache).hex();
+}
+
+fs::path fetch_installer(const CudaInstaller& installer, Workspace& workspace) {
+  const Cache& cache = workspace.cache();
+  const Digest digest = installer_digest(installer, cache);
+  if (const auto saved = workspace.vendored(vendored_title(installer, cache));
+      saved && saved->digest == digest)
+    return workspace.fetch(*saved);
+  if (!installer.url.empty())
+    return cache.blobs().path(workspace.download(installer.url, digest, 0).digest);
+  if (const Digest found = cache.identify(installer.path).digest; found != digest)
+    throw LocatedError(installer.where, fmt::format("the installer's SHA-256 is {}", found.hex()));
+  return installer.path;
+}
+
 OsRepository installer_repository(const CudaInstaller& installer, PackageFormat format,
                                   Workspace& workspace) {
   const Digest digest = installer_digest(installer, workspace.cache());
   const Root root(with_context("cannot read `cuda.installer`", [&] {
     return workspace.cache().tree(
-        Digest::of_list({"installer", digest.str()}),
-        [&](const fs::path& tree) { unpack_installer(installer, digest, Root(tree), workspace); });
+        Digest::of_list({"installer", digest.str()}), [&](const fs::path& tree) {
+          unpack_installer(fetch_installer(installer, workspace), Root(tree));
+        });
   }));
   const bool rpm = format == PackageFormat::rpm;
   std::error_code absent;

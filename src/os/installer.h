@@ -12,4 +12,8 @@ Digest installer_digest(const CudaInstaller& installer, const Cache& cache);
 OsRepository installer_repository(const CudaInstaller& installer, PackageFormat format,
                                   Workspace& workspace);
 
+/// A local file that holds the installer.
+fs::path fetch_installer(const CudaInstaller& installer, Workspace& workspace);
+std::string vendored_title(const CudaInstaller& installer, const Cache& cache);
+
 }  // namespace cudaimg

@@ -1,6 +1,7 @@
 #include "os/package_pool.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -29,20 +30,18 @@ Repo* PackagePool::add(const Archive& archive, const Digest& list, const Cache& 
   if (!archive.keys.empty()) origins_.keys[archive.name] = archive.keys;
   Repo* repo = repo_create(get(), archive.name.c_str());
   repo->priority = archive.priority;
-  const fs::path kept =
-      cache.record_path(Digest::of_list({"package list", solv_version, list.str()}));
-  if (const Handle<FILE, fclose> file(fopen(kept.c_str(), "re")); file) {
-    if (repo_add_solv(repo, file.get(), 0) == 0) return repo;
-    repo_empty(repo, 1);
+  const Digest key = Digest::of_list({"package list", solv_version, list.str()});
+  if (const auto kept = cache.record(key)) {
+    read_into(repo, *kept, [&](FILE* file) { return repo_add_solv(repo, file, 0); });
+    return repo;
   }
   parse(repo);
 
-  const TempPath temporary(kept.parent_path());
-  const Handle<FILE, fclose> file(fopen(temporary.path().c_str(), "we"));
-  if (!file || repo_write(repo, file.get()) != 0 || fflush(file.get()) != 0) {
-    throw_errno("write", temporary.path().native());
-  }
-  fs::rename(temporary.path(), kept);
+  const File parsed = File::in_memory();
+  const Handle<FILE, fclose> file(fdopen(dup(parsed.fd()), "w"));
+  if (!file || repo_write(repo, file.get()) != 0 || fflush(file.get()) != 0)
+    throw_errno("keep the packages of", archive.name);
+  cache.add_record(key, parsed.read_all());
   return repo;
 }
 

@@ -63,6 +63,7 @@ class PackagePool {
   OsPin pin(Id package) const;
   /// The format and the archives, without packages.
   const OsPins& origins() const { return origins_; }
+  std::map<std::string, Snapshot>& snapshots() { return origins_.snapshots; }
 
  private:
   Handle<Pool, pool_free> pool_;

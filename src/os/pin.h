@@ -20,6 +20,12 @@ struct OsPin {
   bool operator==(const OsPin&) const = default;
 };
 
+/// An archive at one time, as its release file names them.
+struct Snapshot {
+  std::string label;
+  std::string date;
+};
+
 struct OsPins {
   PackageFormat format = PackageFormat::deb;
   /// The address at which each archive was read.
@@ -27,6 +33,8 @@ struct OsPins {
   /// For each archive whose packages carry their own signatures, its keys in binary form.
   std::map<std::string, std::string> keys = {};
   std::map<std::string, OsPin> packages = {};
+  /// For each archive that a snapshot service keeps, the state in which it was read.
+  std::map<std::string, Snapshot> snapshots = {};
 
   std::string kind() const { return format == PackageFormat::rpm ? "rpm" : "deb"; }
 };

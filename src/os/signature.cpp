@@ -9,8 +9,8 @@
 namespace cudaimg {
 namespace {
 
-fs::path kept_listing(const std::string& url, const Cache& cache) {
-  return cache.record_path(Digest::of_list({"listing", without_credentials(url)}));
+Digest listing_key(const std::string& url) {
+  return Digest::of_list({"listing", without_credentials(url)});
 }
 
 /// What gpgv's status lines say against each key that signed.
@@ -76,23 +76,24 @@ std::string signed_text(const std::string& document, const std::optional<std::st
 
 std::string read_listing(const std::string& url, Workspace& workspace) {
   if (const auto path = url_local_path(url)) return read_file(*path);
-  const fs::path kept = kept_listing(url, workspace.cache());
-  if (workspace.http().offline() && fs::exists(kept)) return read_file(kept);
+  if (workspace.http().offline()) {
+    if (auto kept = workspace.cache().record(listing_key(url))) return *kept;
+  }
   std::string text = workspace.http().get(url);
-  write_file(kept, text);
+  workspace.cache().add_record(listing_key(url), text);
   return text;
 }
 
 std::optional<std::string> find_listing(const std::string& url, Workspace& workspace) {
-  const fs::path kept = kept_listing(url, workspace.cache());
   const auto path = url_local_path(url);
-  if ((path || workspace.http().offline()) && !fs::exists(path.value_or(kept))) return std::nullopt;
+  if (path && !fs::exists(*path)) return std::nullopt;
+  if (!path && workspace.http().offline()) return workspace.cache().record(listing_key(url));
   try {
     return read_listing(url, workspace);
   } catch (const HttpError& error) {
     // Object stores answer 403 for a file that they lack.
     if (error.status != 404 && error.status != 403) throw;
-    fs::remove(kept);
+    workspace.cache().remove_record(listing_key(url));
     return std::nullopt;
   }
 }

@@ -51,14 +51,14 @@ std::optional<HttpResponse> Repository::get_if_present(const HttpRequest& reques
 }
 
 /// The cache remembers the last repository of each registry in which a blob was seen.
-fs::path Repository::location_record(const Blob& blob) const {
-  return workspace_.cache().record_path(Digest::of_list({"seen", name_.host, blob.digest.str()}));
+Digest Repository::location_record(const Blob& blob) const {
+  return Digest::of_list({"seen", name_.host, blob.digest.str()});
 }
 
 bool Repository::has(const Blob& blob) {
   if (!get_if_present({.method = "HEAD", .url = session_.url("blobs/" + blob.digest.str())}))
     return false;
-  write_file(location_record(blob), name_.repository);
+  workspace_.cache().add_record(location_record(blob), name_.repository);
   return true;
 }
 
@@ -112,12 +112,12 @@ void Repository::put(const Blob& blob, const BlobSource& source) {
     std::string mount_from;
     if (source.repository.starts_with(name_.host + "/")) {
       mount_from = source.repository.substr(name_.host.size() + 1);
-    } else if (fs::exists(location_record(blob))) {
-      mount_from = read_file(location_record(blob));
+    } else {
+      mount_from = workspace_.cache().record(location_record(blob)).value_or("");
     }
     if (has(blob)) return;
     with_retries([&] { upload(blob, source, mount_from == name_.repository ? "" : mount_from); });
-    write_file(location_record(blob), name_.repository);
+    workspace_.cache().add_record(location_record(blob), name_.repository);
   });
 }
 

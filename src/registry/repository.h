@@ -35,7 +35,7 @@ class Repository {
   std::optional<HttpResponse> get_if_present(const HttpRequest& request);
   std::optional<std::string> start_upload(const Blob& blob, const std::string& mount_from);
   void upload(const Blob& blob, const BlobSource& source, const std::string& mount_from);
-  fs::path location_record(const Blob& blob) const;
+  Digest location_record(const Blob& blob) const;
 
   ImageName name_;
   Workspace& workspace_;

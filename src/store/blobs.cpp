@@ -6,19 +6,28 @@
 
 #include <array>
 
+#include "base/boot.h"
+#include "store/usage.h"
+
 namespace cudaimg {
 namespace {
 
-constexpr time_t kSealTime = 1'000'000'002;
+/// Seals are times in 2001 and 2002, in even seconds, which any file system can keep.
+constexpr time_t kFirstSeal = 1'000'000'000;
+constexpr time_t kSeals = 1 << 24;
+
+time_t seal_time() {
+  return kFirstSeal + 2 * (boot_number() % kSeals);
+}
 
 bool sealed(const fs::path& path) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 && status.st_mtime == kSealTime;
+  return stat(path.c_str(), &status) == 0 && status.st_mtime == seal_time();
 }
 
 /// A file that cannot be sealed is merely hashed again next time.
 void seal(const fs::path& path) {
-  const std::array times = {timespec{0, UTIME_OMIT}, timespec{kSealTime, 0}};
+  const std::array times = {timespec{0, UTIME_NOW}, timespec{seal_time(), 0}};
   utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
 }
 
@@ -33,8 +42,18 @@ Blob hash_file(const fs::path& path) {
 
 bool BlobDirectory::has(const Blob& blob) const {
   const fs::path file = path(blob.digest);
-  std::error_code missing;
-  return fs::file_size(file, missing) == blob.size && (sealed(file) || hash_file(file) == blob);
+  const auto found = [&] {
+    const UseLock lock(directory_);
+    note_use(file);
+    struct stat status {};
+    return stat(file.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  }();
+  if (!found || static_cast<uint64_t>(found->st_size) != blob.size) return false;
+  if (found->st_mtime == seal_time()) return true;
+  if (hash_file(file) != blob) return false;
+  // Other programs' files keep their times.
+  if (found->st_mtime >= kFirstSeal && found->st_mtime < kFirstSeal + 2 * kSeals) seal(file);
+  return true;
 }
 
 fs::path BlobDirectory::checked_path(const Blob& blob) const {
@@ -55,7 +74,7 @@ Blob BlobDirectory::add(Bytes bytes) const {
 
 void BlobDirectory::add(const Blob& blob, const fs::path& source) const {
   if (has(blob)) return;
-  const TempPath temporary(directory_);
+  const TempPath temporary(staging_);
   std::error_code other_disk;
   const bool shareable = sealed(source);
   if (shareable) fs::create_hard_link(source, temporary.path(), other_disk);
@@ -68,7 +87,7 @@ void BlobDirectory::add(const Blob& blob, const fs::path& source) const {
 
 BlobWriter::BlobWriter(BlobDirectory blobs)
     : blobs_(std::move(blobs)),
-      temporary_(blobs_.directory()),
+      temporary_(blobs_.staging()),
       file_(File::create(temporary_.path(), 0444)) {}
 
 void BlobWriter::write(Bytes bytes) {
@@ -81,6 +100,7 @@ Blob BlobWriter::commit(const std::optional<Digest>& expected) {
   if (expected && blob.digest != *expected) {
     throw Error(fmt::format("its SHA-256 is {}, not {}", blob.digest.hex(), expected->hex()));
   }
+  const UseLock lock(blobs_.directory());
   seal(temporary_.path());
   fs::rename(temporary_.path(), blobs_.path(blob.digest));
   return blob;

@@ -21,16 +21,20 @@ Blob hash_file(const fs::path& path);
 /// A directory of files named by their SHA-256, as in an OCI layout. Files appear whole or not at
 /// all, so processes can share it.
 ///
-/// A file whose hash was computed here is sealed with a fixed modification time. Any later write
-/// changes that time, so a sealed file need not be hashed again.
+/// A file whose hash was computed here is sealed with a modification time that stands for this boot
+/// of this host. Any later write changes that time, so a sealed file need not be hashed again. A
+/// power failure, which can lose what was never flushed, breaks every seal.
 class BlobDirectory {
  public:
-  explicit BlobDirectory(fs::path directory) : directory_(std::move(directory)) {}
+  /// Unfinished files are kept in `staging`, on the same file system.
+  BlobDirectory(fs::path directory, fs::path staging)
+      : directory_(std::move(directory)), staging_(std::move(staging)) {}
 
   const fs::path& directory() const { return directory_; }
+  const fs::path& staging() const { return staging_; }
   fs::path path(const Digest& digest) const { return directory_ / digest.hex(); }
 
-  /// Whether the blob is here and undamaged.
+  /// Whether the blob is here and undamaged. Pruning then spares it until this process ends.
   bool has(const Blob& blob) const;
   /// Throws Error with Exit::faulty_image unless has(blob).
   fs::path checked_path(const Blob& blob) const;
@@ -41,6 +45,7 @@ class BlobDirectory {
 
  private:
   fs::path directory_;
+  fs::path staging_;
 };
 
 /// Writes a new blob. Unless committed, it leaves nothing behind.

@@ -8,9 +8,25 @@
 
 namespace cudaimg {
 
+std::optional<Blob> Workspace::vendored(const std::string& title) const {
+  if (!vendored_ || !vendored_->files.contains(title)) return std::nullopt;
+  return vendored_->files.at(title);
+}
+
+fs::path Workspace::fetch(const Blob& blob) {
+  return fetch(blob, [&]() -> fs::path { throw Error(blob.digest.str() + " was not vendored"); });
+}
+
 fs::path Workspace::fetch(const Blob& blob, const std::function<fs::path()>& obtain) {
-  std::packaged_task<fs::path()> task(
-      [&] { return cache_.blobs().has(blob) ? cache_.blobs().path(blob.digest) : obtain(); });
+  std::packaged_task<fs::path()> task([&] {
+    if (cache_.blobs().has(blob)) return cache_.blobs().path(blob.digest);
+    if (!vendored_) return obtain();
+    fs::path saved = vendored_->blobs.path(blob.digest);
+    if (vendored_->blobs.has(blob)) return saved;
+    return with_context(fmt::format("the vendored `{}` is {}", saved.string(),
+                                    fs::exists(saved) ? "damaged" : "missing"),
+                        obtain);
+  });
   std::unique_lock lock(mutex_);
   const auto [place, first] = fetches_.try_emplace(blob.digest, task.get_future());
   const std::shared_future<fs::path> result = place->second;
@@ -34,7 +50,18 @@ fs::path Workspace::fetch(const Blob& blob, const std::vector<Address>& addresse
 
 fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_t priority) {
   const auto local = url_local_path(url);
-  if (!local) return cache_.blobs().path(download(url, blob.digest, priority).digest);
+  const auto send_bounded = [&](HttpRequest request) {
+    request.sink = [&, sink = request.sink, size = request.resume_from](Bytes bytes) mutable {
+      size += bytes.size();
+      if (size > blob.size) {
+        throw Error(fmt::format("{} is not the expected file: it has more than {} bytes",
+                                without_secrets(url), blob.size));
+      }
+      sink(bytes);
+    };
+    http_.expect(request);
+  };
+  if (!local) return cache_.blobs().path(download(url, blob.digest, priority, send_bounded).digest);
   if (processors_.run(priority, [&] { return cache_.identify(*local); }) != blob) {
     throw Error(fmt::format("`{}` is not the expected file", local->string()));
   }

@@ -9,6 +9,12 @@
 
 namespace cudaimg {
 
+/// The inputs that `cudaimg vendor` has saved for a spec.
+struct Vendored {
+  BlobDirectory blobs;
+  std::map<std::string, Blob> files;  ///< By title.
+};
+
 /// What all the work of one command shares: the cache, the network and the processors.
 class Workspace {
  public:
@@ -19,12 +25,20 @@ class Workspace {
       : cache_(cache_directory), http_(offline), processors_(jobs) {}
 
   const Cache& cache() const { return cache_; }
+  void without_records(const std::function<void()>& work) { cache_.without_records(work); }
   Http& http() { return http_; }
   Slots& processors() { return processors_; }
   Slots& uploads() { return uploads_; }
 
-  /// A local file that holds `blob`: from the cache, or else from `obtain`. Callers that ask for
-  /// one blob share one call.
+  /// Call before any fetch.
+  void use(Vendored vendored) { vendored_ = std::move(vendored); }
+  /// For the inputs whose hash or size the lock does not give.
+  std::optional<Blob> vendored(const std::string& title) const;
+  /// A local file that holds a vendored blob.
+  fs::path fetch(const Blob& blob);
+
+  /// A local file that holds `blob`: from the cache or the vendored inputs, or else from `obtain`.
+  /// Callers that ask for one blob share one call.
   fs::path fetch(const Blob& blob, const std::function<fs::path()>& obtain);
 
   /// Yields one address of a file. It is asked only after the earlier ones have failed.
@@ -44,6 +58,7 @@ class Workspace {
   fs::path fetch_from(const std::string& url, const Blob& blob, uint64_t priority);
 
   Cache cache_;
+  std::optional<Vendored> vendored_;
   Http http_;
   Slots processors_;
   Slots downloads_{kConnections};

@@ -14,6 +14,7 @@ void write_file_image(const FileReference& reference, const ImageSet& stored,
                       Workspace& workspace) {
   const fs::path directory = fs::absolute(reference.file).parent_path();
   fs::create_directories(directory);
+  TempPath::remove_abandoned(directory);
   const TempPath temporary(directory);
   if (reference.format == FileReference::Format::squashfs) {
     write_squashfs(stored.images.at(0).image, temporary.path(), workspace);

@@ -8,6 +8,7 @@ from harness import DATA, Project
 from packages import make_wheel
 from registries import Registry
 from servers import FileServer, PythonIndex, SigningKey
+from tiny import make_project
 
 
 @pytest.fixture
@@ -71,6 +72,12 @@ def project(directory, python_base, index):
     made.use_index(index.url)
     made.describe = lambda text: made.spec.write_text(f"base: {python_base.reference}\n{text}\n")
     return made
+
+
+@pytest.fixture
+def tiny(directory, server):
+    """tiny.py's project, with a cache of its own."""
+    return make_project(directory / "project", PythonIndex(server))
 
 
 @pytest.fixture

@@ -38,6 +38,9 @@ class Project:
         self.launcher = [BINARY]
         self.options = {}
         self.env = {**os.environ, "CUDAIMG_CACHE_DIR": str(cache)}
+        self.env |= {
+            f"CUDAIMG_{name}_SNAPSHOTS": "file:///nonexistent" for name in ["DEBIAN", "UBUNTU"]
+        }
         if spec is not None:
             self.spec.write_text(spec)
 
@@ -68,9 +71,9 @@ class Project:
     def confine(self, setting):
         """From here on, cudaimg runs in one of confined.py's settings."""
         if setting == "docker":
-            kept = """chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service
-                net_raw sys_chroot mknod audit_write setfcap""".split()
-            self.launcher = ["setpriv", "--bounding-set=-all,+" + ",+".join(kept), *self.launcher]
+            kept = "+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,"
+            kept += "+net_bind_service,+net_raw,+sys_chroot,+mknod,+audit_write,+setfcap"
+            self.launcher = ["setpriv", f"--bounding-set=-all,{kept}", *self.launcher]
         script = Path(__file__).with_name("confined.py").read_text()
         self.launcher = ["/usr/bin/python3", "-ISc", script, setting, *self.launcher]
 

@@ -19,6 +19,7 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def send_head(self):
         server = self.server
         server.requests.append((self.command, self.path))
+        server.before_answer()
         if server.login:
             expected = "Basic " + base64.b64encode(server.login.encode()).decode()
             if self.headers["Authorization"] != expected:
@@ -46,6 +47,7 @@ class FileServer(http.server.ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.faults = []
+        self.before_answer = lambda: None
         self.login = None
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 

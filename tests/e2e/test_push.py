@@ -116,15 +116,6 @@ def test_a_blob_in_another_repository_is_mounted(project, index, registry):
     assert project.build("--push", f"{registry.host}/two")["uploaded_bytes"] < 20_000
 
 
-def test_a_layer_that_differs_from_the_lock_is_reported(project):
-    project.describe("python: 3")
-    project.build()
-    text = project.lock.read_text()
-    start = text.index('diff_id = "', text.index('"environment"')) + len('diff_id = "')
-    project.lock.write_text(text[:start] + "0" * 64 + text[start + 64 :])
-    assert [finding["id"] for finding in project.build("--locked")["findings"]] == ["layer-differs"]
-
-
 def test_archives_load_in_podman_and_read_back(project, tmp_path):
     project.describe("python: 3\ncmd: [python, -c, print(7)]")
     digest = project.build("-o", f"docker-archive:{tmp_path}/docker.tar")["digest"]

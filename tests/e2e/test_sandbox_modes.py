@@ -21,7 +21,7 @@ run:
     tar -C /etc -c skel | tar -xp; test -c /dev/null; ls /tmp > tmp
     python -c 'import multiprocessing, demo; multiprocessing.Lock()'
     rm -r /usr/share/doc; setsid sleep 600 &
-  - {command: cat /etc/hosts > /dev/null; echo $token | wc -c > length, network: true, secrets: [token]}
+  - {command: test -s /etc/hosts; echo $token | wc -c > n, network: true, secrets: [token]}
 """
 
 
@@ -73,8 +73,7 @@ def test_a_chroot_gives_the_same_system_and_kernels(real_project, directory):
     project = Project(directory, real_project.spec.read_text())
     shutil.copy(real_project.lock, project.lock)
     project.confine("docker")
-    project.use_empty_cache()
-    report = project.build()
+    report = project.build("--check-reproducible")
     assert report["digest"] == real_project.image.index["manifests"][-1]["digest"]
     assert report["findings"] == []
 

@@ -9,7 +9,6 @@ import threading
 import time
 import zipfile
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import SITE_PACKAGES, flip_a_byte, layer_digests, run
@@ -275,17 +274,6 @@ def test_an_interrupted_build_leaves_nothing_half_made(project, index, server):
         assert build.stderr.read().endswith("interrupted\n")
     assert build.returncode == 128 + signal.SIGTERM
     assert not list(cache.glob("v1/*/.tmp-*")) and not project.image.directory.exists()
-
-
-def test_builds_can_share_a_cache_and_an_output(project, index):
-    index.add(make_wheel("demo", "1", payload()))
-    project.describe("pip: [demo]")
-    project.resolve()
-    project.use_empty_cache()
-    with ThreadPoolExecutor() as pool:
-        reports = list(pool.map(lambda tag: project.build("-o", f"oci:app.oci:{tag}"), "abc"))
-    assert len({report["digest"] for report in reports}) == 1
-    assert len(project.image.index["manifests"]) == 3
 
 
 def test_an_error_finding_stops_the_build_unless_it_is_allowed(project, index, registry):

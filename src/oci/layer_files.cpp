@@ -1,0 +1,28 @@
+#include "oci/layer_files.h"
+
+#include "oci/unpack.h"
+
+namespace cudaimg {
+
+LayerFiles files_in(const Layer& layer) {
+  LayerFiles files;
+  read_layer(layer, [&](ArchiveReader& tar) {
+    while (const auto entry = tar.next()) {
+      Sha256 hash;
+      tar.stream([&](Bytes bytes) { hash.update(bytes); });
+      files.insert_or_assign(entry->path, LayerFile{*entry, hash.finish()});
+    }
+  });
+  return files;
+}
+
+std::string_view difference(const LayerFile& a, const LayerFile& b) {
+  if (a.entry.type != b.entry.type) return "type";
+  if (a.content != b.content) return "content";
+  if (a.entry.target != b.entry.target) return "target";
+  if (a.entry.mode != b.entry.mode) return "mode";
+  if (a.entry.owner != b.entry.owner) return "owner";
+  return {};
+}
+
+}  // namespace cudaimg

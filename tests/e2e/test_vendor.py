@@ -1,0 +1,123 @@
+"""Building after the inputs have vanished."""
+
+import json
+import re
+import shutil
+
+import pytest
+from harness import BINARY, Project, flip_a_byte, run, skopeo_copy
+from packages import make_wheel
+from servers import DebianArchive, FlatRepository
+from sources import GitRepository, backend_wheel, make_sdist, source_files
+
+
+def vendor(project, directory="vendor"):
+    return json.loads(project.cudaimg("vendor", "app.yaml", directory, "--json").stdout)
+
+
+def build_years_later(project):
+    """With no network, cache, git or resolver, and from a copy of the directory."""
+    run("cp", "-r", "vendor", "../copy", cwd=project.directory)
+    alone = shutil.copy(BINARY, project.directory.parent)
+    project.launcher = [shutil.which("unshare"), "--user", "--map-root-user", "--net", alone]
+    project.env = {"PATH": "/nonexistent", "CUDAIMG_CACHE_DIR": str(project.directory / "../later")}
+    return project.build("--offline", "--from", "../copy", "--locked")
+
+
+def test_every_kind_of_input_is_saved(project, python_base, index, server, registry, key):
+    skopeo_copy(python_base.reference, f"docker://{registry.host}/base:1")
+    index.add(backend_wheel())
+    index.add(make_wheel("demo", "1"))
+    index.add(make_sdist("packed", "1"))
+    git = GitRepository(server, "cloned")
+    git.commit(source_files("cloned"), tag="v1")
+    local = make_wheel("local", "1").save(project.directory / "../wheels")
+    (server.root / "note").write_text("downloaded")
+    repository = FlatRepository(server, key)
+    repository.add("extra", "1", files={"usr/bin/extra": "echo extra"})
+    repository.publish()
+    (project.directory / "key.asc").write_text(key.armoured)
+    project.spec.write_text(
+        f"""base: {registry.host}/base:1
+repositories: [{{url: "{repository.url}", key: key.asc}}]
+packages: [extra]
+pip: [demo, packed, "git+{git.url}@v1", ../wheels/{local.name}]
+files: [{{url: "{server.url}/note", to: /note}}, {{from: ., to: /app, exclude: [uv-cache]}}]"""
+    )
+    digest = project.build()["digest"]
+    vendor(project)
+    local.unlink()
+    assert build_years_later(project)["digest"] == digest
+
+
+def test_a_real_system_and_its_kernels_are_built_from_the_directory(real_project, directory):
+    project = Project(directory / "project", real_project.spec.read_text())
+    shutil.copy(real_project.lock, project.lock)
+    assert vendor(project)["files"] == len(
+        set(re.findall(r"(?m)^sha256 = .*\nsize = .*\n(?!diff_id)", project.lock.read_text()))
+    )
+    report = build_years_later(project)
+    assert report["digest"] == real_project.image.index["manifests"][-1]["digest"]
+
+
+def test_a_local_base_and_every_variant_are_saved(tiny):
+    tiny.spec.write_text(
+        """base: oci:base
+matrix:
+  size:
+    small: {pip: {packages: [demo], bytecode: false}}
+    big: {pip: {packages: [large], bytecode: false}}"""
+    )
+    digests = [variant["digest"] for variant in tiny.build()["variants"]]
+    vendor(tiny)
+    shutil.rmtree(tiny.directory / "base")
+    assert [variant["digest"] for variant in build_years_later(tiny)["variants"]] == digests
+
+
+def test_the_directory_follows_the_lock_and_is_checked(tiny):
+    assert (
+        "name a new or empty directory"
+        in tiny.cudaimg("vendor", "app.yaml", "src", status=2).stderr
+    )
+    assert "cannot read the inputs" in tiny.build_error(2, "--from", "src")
+    assert vendor(tiny)["bytes"] > 4_000_000
+    tiny.spec.write_text(tiny.spec.read_text().replace(", large", ""))
+    assert vendor(tiny)["bytes"] < 1_000_000
+    skopeo_copy(f"oci:{tiny.directory}/vendor:inputs-app", f"oci:{tiny.directory}/moved:inputs-app")
+    shutil.rmtree(tiny.cache)
+    tiny.build("--offline", "--from", "moved")
+
+    wheel = max(tiny.directory.glob("vendor/blobs/sha256/*"), key=lambda path: path.stat().st_size)
+    assert wheel.read_bytes().startswith(b"PK")
+    for damage, reason in [(flip_a_byte, "is damaged"), (type(wheel).unlink, "is missing")]:
+        shutil.rmtree(tiny.cache)
+        damage(wheel)
+        error = tiny.build_error(1, "--offline", "--from", "vendor")
+        assert "`demo` 1" in error and reason in error
+
+
+@pytest.mark.parametrize("time", ["20250301T091500Z", "20250302T091500Z"])
+def test_a_deb_that_has_left_the_pool_comes_from_the_snapshot_service(directory, server, key, time):
+    archive = DebianArchive(server, key)
+    for name in ["mawk", "usr-is-merged", "apt", "ca-certificates", "netbase", "passwd", "tzdata"]:
+        archive.add(name, "1")
+    archive.publish("Label: Debian\nDate: Sat, 01 Mar 2025 09:15:00 UTC\n")
+    project = Project(directory / "project", "base: debian:12\n")
+    project.use_empty_cache()
+    project.env |= archive.variables | {"CUDAIMG_DEBIAN_SNAPSHOTS": f"{server.url}/then/"}
+    project.resolve()
+
+    kept = server.root / "then/debian" / time / "pool/apt_1.deb"
+    kept.parent.mkdir(parents=True)
+    content = (archive.root / "pool/apt_1.deb").rename(kept).read_bytes()
+    flip_a_byte(kept)
+    assert (
+        "cannot fetch the package `apt`"
+        in project.cudaimg("vendor", "app.yaml", "out", status=1).stderr
+    )
+    kept.write_bytes(content)
+    vendor(project, "out")
+    assert content in [blob.read_bytes() for blob in project.directory.glob("out/blobs/sha256/*")]
+    assert {path.rpartition("/")[2] for _, path in server.requests if "/then/" in path} == {
+        kept.name
+    }
