@@ -50,7 +50,7 @@ target_link_libraries(cudaimg_core PUBLIC
 
 add_executable(cudaimg src/main.cpp)
 target_link_libraries(cudaimg PRIVATE cudaimg_core CLI11::CLI11)
-install(TARGETS cudaimg)
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

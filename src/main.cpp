@@ -8,9 +8,11 @@
 
 #include "base/activity.h"
 #include "base/console.h"
+#include "base/embedded.h"
 #include "cli/commands.h"
 #include "cli/diagnostics.h"
 #include "cli/output.h"
+#include "cli/read_usage.h"
 
 namespace cudaimg {
 namespace {
@@ -138,6 +140,53 @@ void define_cache(CLI::App& cache, Arguments& arguments, CommandFunction& chosen
                    "Instead remove the least recently used until the rest fit, as in 20GB");
 }
 
+void define_compression(CLI::App& command, Compression& compression) {
+  const auto choose = [&compression](const std::string& name) {
+    compression = name == "zstd" ? Compression::zstd : Compression::gzip;
+  };
+  command
+      .add_option_function<std::string>("--compression", choose,
+                                        "Of the new layers (default: gzip)")
+      ->check(CLI::IsMember({"gzip", "zstd"}));
+}
+
+void define_graph(CLI::App& graph, Arguments& arguments) {
+  graph.add_option("--format", arguments.format, "How to print it (default: text)")
+      ->check(CLI::IsMember({"text", "dot", "mermaid", "svg"}))
+      ->excludes("--json");
+  define_compression(graph, arguments.compression);
+  define_selection(graph, arguments.selection);
+}
+
+void define_diff(CLI::App& diff, Arguments& arguments) {
+  diff.add_option("OLD", arguments.compared[0], "A lock or an image")->required();
+  diff.add_option("NEW", arguments.compared[1], "Another")->required();
+  diff.add_flag("--files", arguments.files, "Also compare the files of the layers that differ");
+  diff.add_option("--format", arguments.format, "How to print it (default: text)")
+      ->check(CLI::IsMember({"text", "markdown"}))
+      ->excludes("--json");
+}
+
+/// These print a text while the command line is parsed, and need no cache.
+void define_documents(CLI::App& app) {
+  app.add_subcommand("schema", "Print the spec's JSON Schema")->callback([] {
+    std::cout << embedded("help/schema.json");
+  });
+  app.add_subcommand("man", "Print the man page")->callback([&app] {
+    std::cout << man_page(read_usage(app));
+  });
+  CLI::App* completions = app.add_subcommand("completions", "Print a shell's completion script");
+  const CLI::Option* shell = completions->add_option("SHELL")
+                                 ->description("The shell")
+                                 ->required()
+                                 ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  completions->callback([&app, shell] {
+    const std::map<std::string, std::string (*)(const Usage&)> scripts = {
+        {"bash", bash_completions}, {"zsh", zsh_completions}, {"fish", fish_completions}};
+    std::cout << scripts.at(shell->as<std::string>())(read_usage(app));
+  });
+}
+
 /// Parsing fills in `arguments`, and sets `chosen`.
 void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chosen) {
   const auto command = [&](const char* name, const char* description, CommandFunction function) {
@@ -157,10 +206,12 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   CLI::App* push = command("push", "Copy an image to a registry", push_command);
   CLI::App* verify = command("verify", "Test an image on the GPU", verify_command);
   CLI::App* run = command("run", "Run a command in an image", run_command_in_image);
+  CLI::App* graph = command("graph", "Show the layers, and why each would be built", graph_command);
+  CLI::App* diff = command("diff", "Compare two locks or two images", diff_command);
   CLI::App* vendor = command("vendor", "Save every locked input in a directory", vendor_command);
   define_cache(*command("cache", "Show or prune the cache", nullptr), arguments, chosen);
 
-  for (CLI::App* each : {build, lock, vendor}) {
+  for (CLI::App* each : {build, lock, graph, vendor}) {
     each->add_option("SPEC", arguments.spec, "The spec, a YAML file")->required();
     each->add_flag("--locked", arguments.lock.locked, "Fail if the lock is missing or stale");
     each->add_flag("--offline", arguments.offline, "Use only the cache and local files");
@@ -173,7 +224,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     each->add_option("IMAGE", arguments.image, "oci:DIR[:TAG], an archive, or a registry reference")
         ->required();
   }
-  for (CLI::App* each : {build, lock, vendor, check, doctor, push, verify}) {
+  for (CLI::App* each : {build, lock, graph, diff, vendor, check, doctor, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
   build->add_option("-o,--output", arguments.output,
@@ -210,14 +261,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   push->add_option("REF", arguments.push, "One or more registry references")->required();
   for (CLI::App* each : {build, push})
     each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here");
-  build
-      ->add_option_function<std::string>(
-          "--compression",
-          [&](const std::string& name) {
-            arguments.compression = name == "zstd" ? Compression::zstd : Compression::gzip;
-          },
-          "Of the new layers (default: gzip)")
-      ->check(CLI::IsMember({"gzip", "zstd"}));
+  define_compression(*build, arguments.compression);
   build
       ->add_option_function<std::string>(
           "--verify",
@@ -228,6 +272,8 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
           "When to test on the GPU (default: auto, if there is one)")
       ->check(CLI::IsMember({"auto", "required", "off"}));
   for (CLI::App* each : {build, verify}) define_verification(*each, arguments);
+  define_graph(*graph, arguments);
+  define_diff(*diff, arguments);
   define_selection(*build, arguments.selection);
   define_cluster_build(*build, arguments);
   for (CLI::App* each : {check, push, verify, run}) {
@@ -264,6 +310,7 @@ int run_program(int argc, char** argv, Arguments& arguments) {
   app.require_subcommand(1);
   CommandFunction chosen = nullptr;
   define_commands(app, arguments, chosen);
+  define_documents(app);
 
   // What follows `--` is the user's command. The parser would read meaning into it.
   char** const end = argv + argc;
@@ -275,13 +322,18 @@ int run_program(int argc, char** argv, Arguments& arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    if (app.get_subcommands().empty() && argc > 1) {
+    if (argc == 1) {
+      std::cerr << app.help();
+      return static_cast<int>(Exit::invalid);
+    }
+    if (app.get_subcommands().empty()) {
       Strings names;
       for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
       throw InvalidInput("unknown command `" + std::string(argv[1]) + "`", suggest(argv[1], names));
     }
     throw InvalidInput(error.what(), "see --help");
   }
+  if (chosen == nullptr) return 0;
   Workspace workspace(Cache::default_directory(), arguments.jobs, arguments.offline);
   const LiveDisplay display;
   return chosen(arguments, workspace);

@@ -18,6 +18,13 @@ std::string shortened(const std::string& text, size_t width) {
   return width < 4 ? text.substr(0, width) : text.substr(0, width - 2) + "..";
 }
 
+/// Names often differ only at their ends.
+std::string without_middle(const std::string& name, size_t width) {
+  if (name.size() <= width) return name;
+  const size_t end = width * 2 / 5;
+  return shortened(name, width - end) + name.substr(name.size() - end);
+}
+
 std::string duration(double seconds) {
   const auto whole = static_cast<long>(std::min(seconds, 1e6));
   if (whole < 100) return fmt::format("{} s", whole);
@@ -26,7 +33,7 @@ std::string duration(double seconds) {
 }
 
 std::string bar(uint64_t done, uint64_t total) {
-  constexpr size_t kCells = 10;
+  constexpr size_t kCells = 8;
   const size_t filled = std::min(done, total) * kCells / total;
   return fmt::format("[{:<{}}]", std::string(filled, '='), kCells);
 }
@@ -62,7 +69,7 @@ std::string ActivityLine::format(size_t width) const {
   const std::string times = column(time, 11);
   const std::string rates =
       column(rate > 0 ? human_size(static_cast<uint64_t>(rate)) + "/s" : "", 10);
-  const std::string bars = column(total > 0 ? bar(done, total) : "", 12);
+  const std::string bars = column(total > 0 ? bar(done, total) : "", 10);
   const size_t name_width = std::min(room, kLongestName);
   std::string middle = bars + amounts + rates;
   if (!quoted.empty() && !middle.empty()) {
@@ -74,7 +81,7 @@ std::string ActivityLine::format(size_t width) const {
     middle = fmt::format("{:<{}}", shortened(name, name_width + middle.size()),
                          name_width + middle.size());
   } else {
-    middle = fmt::format("{:<{}}{}", shortened(name, name_width), name_width, middle);
+    middle = fmt::format("{:<{}}{}", without_middle(name, name_width), name_width, middle);
   }
   return fmt::format("{} {}{}", coloured(Colour::cyan, fmt::format("{:>{}}", verb, kVerbWidth)),
                      middle, times);

@@ -18,6 +18,15 @@ struct AssembledImage {
   Findings findings;
 };
 
+struct ImagePlan {
+  std::vector<Layer> inherited;
+  std::vector<Recipe> recipes;
+};
+
+/// What `assemble` would start from. Nothing is built.
+ImagePlan plan_image(const Spec& spec, const Lock& lock, const BuildOptions& options,
+                     Workspace& workspace);
+
 /// Makes the image that a spec and its lock describe. Its layers are in the cache, or still where
 /// the exchange found them.
 AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& options,

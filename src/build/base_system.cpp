@@ -54,10 +54,14 @@ BaseSystem::BaseSystem(const Spec& spec, const Lock& lock, LayerGraph& graph, Wo
   });
   LayerGraph::Nodes described;
   for (const Layer& layer : inherited_.layers) {
-    described.push_back(graph.add("base contents", {layer.blob.digest.str()}, [layer, &workspace] {
-      return facts_only(workspace.cache().blobs().add(read_contents(layer, workspace).serialize()),
-                        workspace.cache());
-    }));
+    described.push_back(graph.add(
+        "base contents", {layer.blob.digest.str()},
+        [layer, &workspace] {
+          return facts_only(
+              workspace.cache().blobs().add(read_contents(layer, workspace).serialize()),
+              workspace.cache());
+        },
+        LayerGraph::Role::facts));
   }
   described.insert(described.end(), nodes_.begin(), nodes_.end());
   contents_ = std::async(std::launch::deferred, [described] { return contents_of(described); });

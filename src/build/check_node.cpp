@@ -24,12 +24,14 @@ LayerGraph::Node add_check(const BuildContext& context, RunConfig config, const 
   for (const Strings& list : {to_assignments(config.env), config.entrypoint, config.cmd,
                               options.allow, options.built_from_cuda})
     inputs.push_back(Digest::of_list(list).str());
-  return graph.add("findings", inputs,
-                   [underlay, config, options, &cache = context.workspace.cache()] {
-                     return facts_only(cache.blobs().add(serialize_findings(
-                                           check_image(underlay.contents(), config, options))),
-                                       cache);
-                   });
+  return graph.add(
+      "findings", inputs,
+      [underlay, config, options, &cache = context.workspace.cache()] {
+        return facts_only(cache.blobs().add(serialize_findings(
+                              check_image(underlay.contents(), config, options))),
+                          cache);
+      },
+      LayerGraph::Role::facts);
 }
 
 }  // namespace cudaimg

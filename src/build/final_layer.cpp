@@ -72,9 +72,12 @@ LayerGraph::Node add_compilation(const BuildContext& context, const LockedCuda& 
     inputs.push_back(pin.blob.digest.str());
   for (const auto& [name, pin] : context.lock.tool_debs.packages)
     inputs.push_back(pin.blob.digest.str());
-  return graph.add("compiled kernels", inputs, [options, &context, &cuda] {
-    return facts_only(compile(context, cuda, options), context.workspace.cache());
-  });
+  return graph.add(
+      "compiled kernels", inputs,
+      [options, &context, &cuda] {
+        return facts_only(compile(context, cuda, options), context.workspace.cache());
+      },
+      LayerGraph::Role::facts);
 }
 
 /// A step may install or remove packages, so after one the whole image is read.

@@ -28,6 +28,15 @@ LayerRecords records_of(const std::map<Digest, BuiltLayer>& layers) {
   return records;
 }
 
+std::optional<LayerRecord> cached_record(const Digest& key, const Cache& cache) {
+  const BlobDirectory& blobs = cache.blobs();
+  for (const auto& [recorded_key, record] : parse_records(cache.record(key).value_or(""))) {
+    if (blobs.has(record.blob) && (record.facts.size == 0 || blobs.has(record.facts)))
+      return record;
+  }
+  return std::nullopt;
+}
+
 BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, BlobSource source) {
   return {{record.blob, record.diff_id, record.name, layer_type(compression), std::move(source)},
           record.facts,
@@ -37,23 +46,29 @@ BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, Bl
 LayerGraph::Node LayerGraph::add(const std::string& name, Strings inputs,
                                  std::function<BuiltLayer()> make, Role role) {
   inputs.insert(inputs.end(), {kLayerRevision, layer_type(compression_), name});
-  Node node = add_keyed(name, Digest::of_list(inputs), std::move(make));
-  if (role == Role::image) image_.push_back(node);
+  Node node =
+      add_recipe({name, Digest::of_list(inputs), inputs, role == Role::image}, std::move(make));
+  if (role != Role::tool) image_.push_back(node);
   return node;
 }
 
 LayerGraph::Node LayerGraph::add_blob(const std::string& name, Strings inputs,
                                       std::function<Blob()> make) {
   inputs.insert(inputs.end(), {kLayerRevision, name});
-  return add_keyed(name, Digest::of_list(inputs),
-                   [this, make = std::move(make)] { return facts_only(make(), cache_); });
+  return add_recipe({name, Digest::of_list(inputs), inputs},
+                    [this, make = std::move(make)] { return facts_only(make(), cache_); });
 }
 
-LayerGraph::Node LayerGraph::add_keyed(const std::string& name, const Digest& key,
-                                       std::function<BuiltLayer()> make) {
-  auto result = std::async(std::launch::deferred, [this, name, key, make = std::move(make)] {
+LayerGraph::Node LayerGraph::add_recipe(const Recipe& recipe, std::function<BuiltLayer()> make) {
+  const Digest& key = recipe.key;
+  if (const auto known = nodes_.find(key); known != nodes_.end()) {
+    std::ranges::find(recipes_, key, &Recipe::key)->is_layer |= recipe.is_layer;
+    return known->second;
+  }
+  recipes_.push_back(recipe);
+  auto result = std::async(std::launch::deferred, [this, recipe, make = std::move(make)] {
     try {
-      return obtain(name, key, make);
+      return obtain(recipe, make);
     } catch (...) {
       note_failure();
       // Whoever waits for this learns the first cause, and not that the rest was cancelled.
@@ -68,15 +83,12 @@ void LayerGraph::note_failure() {
   cancel_work();
 }
 
-BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
-                              const std::function<BuiltLayer()>& make) const {
+BuiltLayer LayerGraph::obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make) const {
+  const auto& [name, key, inputs, is_layer] = recipe;
   const ActivityGroup group(name);
-  const BlobDirectory& blobs = cache_.blobs();
-  for (const auto& [recorded_key, record] : parse_records(cache_.record(key).value_or(""))) {
-    if (blobs.has(record.blob) && (record.facts.size == 0 || blobs.has(record.facts))) {
-      verbose_progress("Cached", name);
-      return recorded_layer(record, compression_, BlobSource::in(blobs));
-    }
+  if (const auto record = cached_record(key, cache_)) {
+    verbose_progress("Cached", name);
+    return recorded_layer(*record, compression_, BlobSource::in(cache_.blobs()));
   }
   if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) {
     verbose_progress("Found", fmt::format("{} in {}", name, found->layer.source.repository));
@@ -84,6 +96,7 @@ BuiltLayer LayerGraph::obtain(const std::string& name, const Digest& key,
   }
   BuiltLayer built = with_context(fmt::format("cannot build the layer `{}`", name), make);
   built.layer.name = name;
+  if (is_layer) recipe.remember(cache_);
   cache_.add_record(key, format_records({{key, built.record()}}));
   if (!built.is_empty())
     progress("Built", fmt::format("{} ({})", name, human_size(built.layer.blob.size)));

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "archive/compressor.h"
+#include "build/recipe.h"
 #include "contents/contents.h"
 #include "oci/image.h"
 #include "store/cache.h"
@@ -34,6 +35,9 @@ struct LayerExchange {
   virtual void publish(const Layer& layer) = 0;
 };
 
+/// Nothing unless the cache has the layer and its facts.
+std::optional<LayerRecord> cached_record(const Digest& key, const Cache& cache);
+
 /// The layer that a record describes, with its blobs at `source`.
 BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, BlobSource source);
 
@@ -51,6 +55,8 @@ class LayerGraph {
   using Nodes = std::vector<Node>;
   enum class Role {
     image,
+    /// Obtained and recorded like those, but only its facts count.
+    facts,
     /// Made only if another layer's `make` asks for it.
     tool,
   };
@@ -69,15 +75,17 @@ class LayerGraph {
   /// A tool whose result is one blob, as its facts.
   Node add_blob(const std::string& name, Strings inputs, std::function<Blob()> make);
 
+  /// In the order in which the nodes were added.
+  const std::vector<Recipe>& recipes() const { return recipes_; }
+
   /// Takes each of the image's layers from the cache or the exchange, or else makes it, and returns
   /// the nodes in the order in which they were added. `inherited` layers are only published. The
   /// first failure cancels the rest, and is thrown.
   Nodes run(const std::vector<Layer>& inherited);
 
  private:
-  BuiltLayer obtain(const std::string& name, const Digest& key,
-                    const std::function<BuiltLayer()>& make) const;
-  Node add_keyed(const std::string& name, const Digest& key, std::function<BuiltLayer()> make);
+  BuiltLayer obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make) const;
+  Node add_recipe(const Recipe& recipe, std::function<BuiltLayer()> make);
   /// Call while an exception is being handled.
   void note_failure();
 
@@ -85,6 +93,7 @@ class LayerGraph {
   const Cache& cache_;
   LayerExchange* exchange_;
   std::map<Digest, Node> nodes_;
+  std::vector<Recipe> recipes_;
   Nodes image_;
   std::once_flag failed_;
   std::exception_ptr failure_;

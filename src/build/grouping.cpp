@@ -1,9 +1,8 @@
 #include "build/grouping.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "base/markup.h"
 #include "cuda/wheels.h"
 
 namespace cudaimg {
@@ -45,9 +44,7 @@ std::vector<PackageGroup> group(const FilePins& pins, bool bytecode, Limits limi
   }
   for (auto& [number, names] : shared) {
     std::ranges::sort(names);
-    const std::string more = names.size() > 3 ? fmt::format(" and {} more", names.size() - 3) : "";
-    const Strings shown(names.begin(), names.size() > 3 ? names.begin() + 3 : names.end());
-    groups.push_back({join(shown, ", ") + more, names, true, bytecode});
+    groups.push_back({first_few(names), names, true, bytecode});
   }
   return groups;
 }

@@ -1,6 +1,7 @@
 #include "cli/cluster_build.h"
 
 #include "base/progress.h"
+#include "base/this_program.h"
 #include "cli/destinations.h"
 #include "cli/diagnostics.h"
 
@@ -9,9 +10,8 @@ namespace {
 
 /// The same build, of the variant whose index follows.
 Strings task_command(const Variants& variants, const Arguments& arguments) {
-  Strings words = {
-      arguments.build_on == Cluster::slurm ? fs::read_symlink("/proc/self/exe") : "cudaimg",
-      "build", fs::absolute(arguments.spec), "--locked", "--json"};
+  Strings words = {arguments.build_on == Cluster::slurm ? this_program() : "cudaimg", "build",
+                   fs::absolute(arguments.spec), "--locked", "--json"};
   const auto add = [&](const char* option, const Strings& values) {
     for (const std::string& value : values) words.push_back(fmt::format("--{}={}", option, value));
   };

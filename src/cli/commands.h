@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "archive/compressor.h"
 #include "base/text.h"
 #include "lock/update.h"
@@ -46,6 +48,10 @@ struct Arguments {
   Strings allow;
   std::string import_from;
 
+  std::string format = "text";
+  std::array<std::string, 2> compared;
+  bool files = false;
+
   Strings command;
   Strings volumes;
   Strings variables;
@@ -60,6 +66,8 @@ int vendor_command(const Arguments& arguments, Workspace& workspace);
 int cache_dir_command(const Arguments& arguments, Workspace& workspace);
 int cache_info_command(const Arguments& arguments, Workspace& workspace);
 int cache_prune_command(const Arguments& arguments, Workspace& workspace);
+int graph_command(const Arguments& arguments, Workspace& workspace);
+int diff_command(const Arguments& arguments, Workspace& workspace);
 int init_command(const Arguments& arguments, Workspace& workspace);
 int check_command(const Arguments& arguments, Workspace& workspace);
 int doctor_command(const Arguments& arguments, Workspace& workspace);

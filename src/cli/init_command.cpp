@@ -1,7 +1,9 @@
 #include <iostream>
 
+#include "base/embedded.h"
 #include "base/progress.h"
 #include "cli/commands.h"
+#include "files/ignore.h"
 #include "init/init.h"
 
 namespace cudaimg {
@@ -42,7 +44,10 @@ int init_command(const Arguments& arguments, Workspace& /*workspace*/) {
   if (to_stdout) {
     std::cout << translation.spec;
   } else {
-    File::create(output).write(translation.spec);
+    // A path from the spec works in every clone of the project, and without a network.
+    write_file(directory / kSchemaFile, embedded("help/schema.json"));
+    File::create(output).write(
+        fmt::format("# yaml-language-server: $schema={}\n{}", kSchemaFile, translation.spec));
     progress("Wrote", fmt::format("{}: review it, then run `cudaimg build {}`", output.string(),
                                   shell_word(output)));
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/diagnostics.h"
 #include "cli/output.h"
@@ -21,9 +22,10 @@ Bind parse_volume(const std::string& text) {
 
 RunOptions run_options(const Arguments& arguments, const RunConfig& config) {
   RunOptions options{.command = arguments.command, .workdir = arguments.workdir};
-  if (options.command.empty()) {
-    options.command = config.entrypoint;
-    options.command.insert(options.command.end(), config.cmd.begin(), config.cmd.end());
+  if (options.command.empty() || options.command[0].starts_with('-')) {
+    if (options.command.empty()) options.command = config.cmd;
+    options.command.insert(options.command.begin(), config.entrypoint.begin(),
+                           config.entrypoint.end());
   }
   if (options.command.empty()) throw InvalidInput("the image has no command", "give one after --");
   if (!options.workdir.empty() && !options.workdir.starts_with('/')) {
@@ -49,7 +51,12 @@ int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
       read_image(parse_reference(arguments.image), workspace, arguments.platform).image;
   const RunOptions options = run_options(arguments, image.run);
   try {
-    return Container(image, HostDriver::find(), workspace).run(options);
+    const auto driver = HostDriver::find();
+const int status = Container(image, driver, workspace).run(options);
+// That is the loader's status for a missing library, such as libcuda.
+if (status == 127 && !driver && image.run.env.contains("CUDA_VERSION"))
+  progress("Note", "this host has no NVIDIA driver, so the image ran without libcuda");
+return status;
   } catch (const CommandNotStarted& error) {
     report_error(error);
     return 127;  // As a shell does.

@@ -29,9 +29,11 @@ void report_finished(const Spec& spec, const AssembledImage& built, const Stopwa
   const std::vector<Layer>& layers = built.stored.image.layers;
   uint64_t size = 0;
   for (const Layer& layer : layers) size += layer.blob.size;
-  progress("Finished", fmt::format("{}{} in {} layers, {} reused ({})",
+  const size_t warnings = built.findings.size();
+  progress("Finished", fmt::format("{}{} in {} layers, {} reused, {} warning{} ({})",
                                    spec.label.empty() ? "" : spec.label + ": ", human_size(size),
-                                   layers.size(), built.reused_layers, stopwatch.elapsed()));
+                                   layers.size(), built.reused_layers, warnings,
+                                   warnings == 1 ? "" : "s", stopwatch.elapsed()));
 }
 
 /// Throws if there can be no pass.

@@ -1,9 +1,13 @@
 #include "files/ignore.h"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <span>
+
+#include "archive/entry.h"
 
 namespace cudaimg {
 namespace {
@@ -29,11 +33,25 @@ Strings parts_below(const fs::path& base, const fs::path& path) {
                                            : Strings();
 }
 
+/// A layout, or an archive or squashfs that cudaimg wrote. Those it knows by their fixed time.
+bool is_image(const fs::path& path) {
+  constexpr uint64_t kSmallest = 1 << 20;  // glibc alone is larger.
+  std::error_code other;
+  const uint64_t size = fs::file_size(path, other);
+  if (other) return fs::exists(path / "oci-layout", other);
+  if (size < kSmallest || access(path.c_str(), R_OK) != 0) return false;
+  const std::string start = File::open(path).read_at(0, 512);
+  if (start.starts_with("hsqs")) return load<uint32_t>(start, 8) == kFileTime;
+  return start.starts_with("oci-layout") &&
+         start.find(fmt::format("{:o}", kFileTime)) != std::string::npos;
+}
+
 }  // namespace
 
 IgnoreRules::IgnoreRules(const fs::path& project, const std::vector<fs::path>& outputs)
     : project_(true) {
   add(project, ".git", true);
+  add(project, kSchemaFile, true);
   if (fs::is_regular_file(project / ".dockerignore")) {
     for (const std::string& line : split(read_text(project / ".dockerignore"), "\n")) {
       if (!line.starts_with('#')) add(project, line, false);
@@ -69,10 +87,8 @@ IgnoreRules IgnoreRules::with(const fs::path& directory, const Strings& patterns
 }
 
 bool IgnoreRules::is_output(const fs::path& path) const {
-  std::error_code unreadable;
   return std::ranges::count(outputs_, path) > 0 ||
-         (project_ && TempPath::is_name(path.filename().native())) ||
-         (project_ && fs::exists(path / "oci-layout", unreadable));
+         (project_ && TempPath::is_name(path.filename().native())) || (project_ && is_image(path));
 }
 
 bool IgnoreRules::ignores(const fs::path& path) const {

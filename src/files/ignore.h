@@ -5,6 +5,9 @@
 
 namespace cudaimg {
 
+/// The schema that `init` writes beside a spec, for editors.
+inline constexpr const char* kSchemaFile = ".cudaimg.schema.json";
+
 /// What to leave out of a copied directory, in the syntax of .dockerignore.
 class IgnoreRules {
  public:

@@ -7,6 +7,7 @@
 #include "base/activity.h"
 #include "base/progress.h"
 #include "lock/choose_sources.h"
+#include "lock/pin_list.h"
 #include "lock/request.h"
 #include "lock/resolve.h"
 #include "net/url.h"
@@ -14,15 +15,6 @@
 
 namespace cudaimg {
 namespace {
-
-std::map<std::string, std::string> versions_in(const Lock& lock) {
-  std::map<std::string, std::string> versions;
-  for (const std::string& line : split(format_pins(lock), "\n")) {
-    const Strings words = split(line, " ");
-    versions[fmt::format("{} ({})", words.at(1), words.at(0))] = words.at(2);
-  }
-  return versions;
-}
 
 /// Drops a package's pin, so that it is resolved afresh. Returns false if there is none, and adds
 /// the names that there are to `known`.
@@ -67,18 +59,12 @@ LockFile without_pins(const LockFile& original, const Strings& names) {
 }
 
 void report_changes(const Lock& before, const Lock& after) {
-  const auto old_versions = versions_in(before);
-  const auto new_versions = versions_in(after);
-  for (const auto& [name, version] : new_versions) {
-    const auto old = old_versions.find(name);
-    if (old == old_versions.end()) {
-      progress("Added", fmt::format("{} {}", name, version));
-    } else if (old->second != version) {
-      progress("Updated", fmt::format("{} {} -> {}", name, old->second, version));
+  for (const auto& [name, was, is] : compare_pins(format_pins(before), format_pins(after))) {
+    if (was && is) {
+      progress("Updated", fmt::format("{} {} -> {}", name, *was, *is));
+    } else {
+      progress(is ? "Added" : "Removed", fmt::format("{} {}", name, is ? *is : *was));
     }
-  }
-  for (const auto& [name, version] : old_versions) {
-    if (!new_versions.contains(name)) progress("Removed", fmt::format("{} {}", name, version));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/this_program.h"
 #include "net/url.h"
 #include "python/index_logins.h"
 #include "python/names.h"
@@ -44,16 +45,18 @@ std::string find_uv() {
 }
 
 /// uv insists on some Python of the host, though the image's is the one that counts. Left to look
-/// for one, it starts every pyenv shim on every call, which takes seconds.
+/// for one, it starts every pyenv shim on every call, which takes seconds. A release carries one.
 std::string any_python() {
+  if (const fs::path own = this_program().replace_filename("uv-python"); fs::exists(own)) return own;
   constexpr int kOldest = 8;
   const std::string python = fs::weakly_canonical("/usr/bin/python3");
   const Strings minor = match(python, R"(.*/python3\.(\d+))");
   return !minor.empty() && std::stoi(minor[1]) >= kOldest ? python : "";
 }
 
-/// Python ignores this variable when uv asks it about itself, and refuses to start a build.
-const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"}};
+/// Python ignores the first when uv asks it about itself, and refuses to start a build. Without the
+/// second, uv would download a Python that the host lacks.
+const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"}, {"UV_PYTHON_DOWNLOADS", "never"}};
 
 Strings urls_with_variables(Strings urls) {
   std::ranges::transform(urls, urls.begin(), with_variables);
@@ -214,7 +217,8 @@ void Uv::throw_failure(const std::string& messages) const {
                          "write it as in requirements.txt, such as numpy==2.3.1");
     }
   }
-  if (says("PYTHONHASHSEED")) {
+  if (says("No interpreter found")) throw Error("uv needs a Python on this host", "install python3");
+if (says("PYTHONHASHSEED")) {
     throw InvalidInput("a package needs a source that the spec does not name:" +
                            last_lines(cut(messages, '\n').first, 1),
                        "list it under `pip.override`, as NAME @ URL");

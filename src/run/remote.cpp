@@ -1,6 +1,7 @@
 #include "run/remote.h"
 
 #include "base/progress.h"
+#include "base/this_program.h"
 
 namespace cudaimg {
 namespace {
@@ -53,8 +54,8 @@ Verification RemoteVerifier::verify(ImageReference reference, const StoredImage&
   pin(reference, digest);
   const std::string image = to_string(reference);
   Strings command = probes_.arguments();
-  command.insert(command.begin(), {fs::read_symlink("/proc/self/exe"), "verify", image, "--lines",
-                                   "--platform", stored.image.platform.str()});
+  command.insert(command.begin(), {this_program(), "verify", image, "--lines", "--platform",
+                                   stored.image.platform.str()});
   if (!scheduler_) return launch(command, digest);
   if (options_.cluster == Cluster::kubernetes) command = probes_.runner();
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/markup.h"
 #include "oci/descriptor.h"
 
 namespace cudaimg {
@@ -20,32 +21,17 @@ std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// For XML's text and attributes. The characters that XML cannot hold become U+FFFD.
-std::string escape(const std::string& text) {
-  const std::string replacement = "\uFFFD";
-  std::string escaped;
-  for (const char c : Json::parse(dump(text)).get<std::string>()) {
-    if (std::string_view("&<>\"\t\n\r").find(c) != std::string_view::npos) {
-      escaped += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      escaped += static_cast<unsigned char>(c) < ' ' ? replacement : std::string(1, c);
-    }
-  }
-  return replace_all(replace_all(escaped, "\xEF\xBF\xBE", replacement), "\xEF\xBF\xBF",
-                     replacement);
-}
-
 std::string test_case(const Probe& probe) {
-  std::string body = fmt::format("<system-out>{}</system-out>", escape(summary(probe)));
+  std::string body = fmt::format("<system-out>{}</system-out>", xml_text(summary(probe)));
   if (probe.status != Probe::Status::passed) {
     const char* problem = probe.status == Probe::Status::failed ? "failure" : "error";
     body = fmt::format(R"(<{0} message="{1}">{2}</{0}>)",
                        probe.status == Probe::Status::skipped ? "skipped" : problem,
-                       escape(summary(probe)), escape(probe.output));
+                       xml_text(summary(probe)), xml_text(probe.output));
   }
   return fmt::format(
       "    <testcase classname=\"cudaimg.verify\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
-      escape(probe.full_name()), probe.seconds, body);
+      xml_text(probe.full_name()), probe.seconds, body);
 }
 
 Strings names_with(Probe::Status status, const Verification& verification) {

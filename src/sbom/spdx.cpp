@@ -1,20 +1,11 @@
 #include "sbom/spdx.h"
 
-#include "archive/reader.h"
 #include "oci/descriptor.h"
+#include "oci/layer_files.h"
 #include "sbom/inventory.h"
 
 namespace cudaimg {
 namespace {
-
-std::optional<Inventory> read_inventory(const Image& image) {
-  if (image.layers.empty() || image.layers.back().name.empty()) return std::nullopt;
-  ArchiveReader tar(image.layers.back().file(), ArchiveReader::Format::tar);
-  while (const auto entry = tar.next()) {
-    if (entry->path.ends_with(kInventoryPath)) return Inventory(tar.read_all());
-  }
-  return std::nullopt;
-}
 
 Json spdx_package(const std::string& id, const std::string& name, const std::string& version) {
   return {{"SPDXID", id},
@@ -31,13 +22,14 @@ Json relationship(const std::string& from, const char* type, const std::string& 
 }  // namespace
 
 std::optional<std::string> make_sbom(const StoredImage& stored) {
-  const std::optional<Inventory> inventory = read_inventory(stored.image);
-  if (!inventory) return std::nullopt;
+  const auto listing = read_final_file(stored.image, kInventoryPath);
+  if (!listing) return std::nullopt;
+  const Inventory inventory(*listing);
   const std::string image_id = "SPDXRef-Image";
   Json::array_t packages = {spdx_package(image_id, "image", stored.digest().str())};
   packages[0]["primaryPackagePurpose"] = "CONTAINER";
   Json::array_t relationships = {relationship("SPDXRef-DOCUMENT", "DESCRIBES", image_id)};
-  for (const auto& [purl, package] : inventory->packages()) {
+  for (const auto& [purl, package] : inventory.packages()) {
     const std::string id = "SPDXRef-Package-" + std::to_string(packages.size());
     packages.push_back(spdx_package(id, package.name, package.version));
     packages.back()["externalRefs"].push_back({{"referenceCategory", "PACKAGE-MANAGER"},

@@ -60,6 +60,8 @@ labels: {team: speech}"""
     output = project.cudaimg("run", project.image.reference).stdout
     assert output == "a 'b' $(c) 1000 8 /var/mail/app\n"
 
+    assert project.cudaimg("run", project.image.reference, "--", "-u", "echo hi").stdout == "hi\n"
+
     script = "touch ~/x; python -c 'import getpass; print(getpass.getuser())'"
     assert project.shell(script) == "user1000\n"
 
