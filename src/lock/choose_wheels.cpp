@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "cuda/catalogue.h"
 #include "cuda/wheels.h"
@@ -12,29 +13,37 @@ namespace {
 
 using Resolution = WheelSource::Resolution;
 
-/// `free` is how the lines resolve when CUDA is left open.
-Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
+/// How the lines resolve when CUDA is left open. uv works on both questions at once.
+using FreeResolution = std::shared_future<Resolution>;
+
+Resolution resolve_for_cuda(Strings lines, const CudaRequest& cuda, const FreeResolution& free,
                             const WheelVersions& keep, const WheelSource& source) {
   const auto query_for = [&](const WheelVersions& present, const WheelVersions& preferred) {
     Strings requirements = wheel_requirements(cuda, present);
     requirements.insert(requirements.begin(), lines.begin(), lines.end());
-    for (const std::string& framework : CudaCatalogue::get().frameworks) {
-      if (free.versions.contains(framework)) requirements.push_back(framework);
-    }
     return WheelSource::Query{.requirements = requirements,
                               .constraints = cuda_constraints(cuda, present),
                               .keep = preferred,
                               .for_image = true};
   };
+  Resolution result = cuda.version || !cuda_constraints(cuda, {}).empty()
+                          ? source.resolve(query_for({}, keep))
+                          : free.get();
+  // Going back to a release from before a package needed its framework is no way to fit.
+  Strings frameworks = CudaCatalogue::get().frameworks;
+  std::erase_if(frameworks, [&](auto& name) { return !free.get().versions.contains(name); });
+  lines.insert(lines.end(), frameworks.begin(), frameworks.end());
   const WheelSource::Query first = query_for({}, keep);
-  Resolution result = cuda.version || !first.constraints.empty() ? source.resolve(first) : free;
+  if (!std::ranges::all_of(frameworks, [&](auto& name) { return result.versions.contains(name); }))
+    result = source.resolve(first);
   // What the first answer holds can call for more requirements and constraints.
   const WheelSource::Query second = query_for(result.versions, result.versions);
   if (second.requirements != first.requirements || second.constraints != first.constraints)
     result = source.resolve(second);
 
   for (const std::string& lost : result.missing_extras) {
-    if (lost.starts_with("cuda-toolkit[") || std::ranges::count(free.missing_extras, lost) > 0)
+    if (lost.starts_with("cuda-toolkit[") ||
+        std::ranges::count(free.get().missing_extras, lost) > 0)
       continue;
     throw InvalidInput(fmt::format("only releases from before `{}` existed fit", lost));
   }
@@ -43,7 +52,7 @@ Resolution resolve_for_cuda(const Strings& lines, const CudaRequest& cuda, const
 }
 
 /// The known releases for which the lines resolve, with any cuDNN.
-Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Resolution& free,
+Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const FreeResolution& free,
                          const WheelSource& source) {
   Strings releases;
   for (const auto& [release, architectures] : CudaCatalogue::get().releases) {
@@ -68,12 +77,14 @@ Strings fitting_releases(const Strings& lines, const CudaRequest& cuda, const Re
 WheelSource::Pins choose_wheels(const Strings& lines, const CudaRequest& cuda,
                                 const WheelPins& previous, const WheelSource& source) {
   const WheelVersions keep = versions_of(previous);
-  const Resolution free =
-      lines.empty() ? Resolution()
-                    : source.resolve({.requirements = lines, .keep = keep, .for_image = true});
+  const FreeResolution free = std::async(std::launch::async, [&] {
+    return lines.empty() ? Resolution()
+                         : source.resolve({.requirements = lines, .keep = keep, .for_image = true});
+  });
   try {
     return source.pin(resolve_for_cuda(lines, cuda, free, keep, source), previous);
   } catch (const InvalidInput&) {
+    free.get();  // If this fails too, CUDA is not the cause.
     if (!cuda.version || lines.empty()) throw;
     const Strings fitting = fitting_releases(lines, cuda, free, source);
     const std::string version = cuda.version->value.str();
