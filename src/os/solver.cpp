@@ -69,6 +69,21 @@ std::vector<Id> run_solver(const PackagePool& pool, IdQueue& jobs) {
   return installed.items();
 }
 
+/// As apt does, prefers a package to one that can take its place, such as libelogind0.
+void disfavour_replacements(const PackagePool& pool, IdQueue& jobs) {
+  IdQueue conflicts;
+  for (const Id id : pool.all()) {
+    solvable_lookup_idarray(pool.at(id), SOLVABLE_CONFLICTS, conflicts.get());
+    for (const Id name : conflicts.items()) {
+      if (ISRELDEP(name) || name == pool.at(id)->name || pool.is_installed(id)) continue;
+      const std::vector<Id> providers = pool.providers(name);
+      if (std::ranges::count(providers, id) > 0 &&
+          std::ranges::any_of(providers, [&](Id other) { return pool.at(other)->name == name; }))
+        queue_push2(jobs.get(), SOLVER_DISFAVOR | SOLVER_SOLVABLE, id);
+    }
+  }
+}
+
 /// Prefers the versions in `keep`, unless a repository of higher priority has the package.
 void favour(const PackagePool& pool, const OsPins& keep, IdQueue& jobs) {
   const auto priority = [&](Id id) { return pool.at(id)->repo->priority; };
@@ -122,6 +137,7 @@ OsPins OsSolver::solve(const Wanted& wanted, bool with_python, const OsPins& kee
     queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_ONE_OF,
                 pool_queuetowhatprovides(pool().get(), choices.get()));
   }
+  disfavour_replacements(pool(), jobs);
   favour(pool(), keep, jobs);
 
   const std::vector<Id> chosen = run_solver(pool(), jobs);
