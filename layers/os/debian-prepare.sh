@@ -8,5 +8,9 @@ if [ ! -e /usr/sbin/policy-rc.d ]; then
   chmod 755 /usr/sbin/policy-rc.d
 fi
 
+# Nor is there an init to restart, for which libc6 would wait a second. dpkg's PATH starts here.
+mkdir /tmp/bin
+ln -s /bin/true /tmp/bin/ischroot
+
 # What is newer than this file was made by the packages' scripts.
 touch /tmp/start

@@ -27,6 +27,8 @@ class RootWriter {
   void add(const Entry& entry, const Content& content = {});
   void add_file(const std::string& path, Bytes content, uint32_t mode = 0644);
   void extract(ArchiveReader& tar);
+  /// Gives the file at the host's `path` the entry's owner, mode and time.
+  void set_attributes(const fs::path& path, const Entry& entry) const;
 
  private:
   fs::path enter(const std::string& directory);
@@ -34,7 +36,7 @@ class RootWriter {
   void hide(const fs::path& path);
   void hide_children(const fs::path& directory);
   void create(const fs::path& path, const Entry& entry, const Content& content);
-  void set_attributes(const fs::path& path, const Entry& entry) const;
+  
 
   Root root_;
   Options options_;

@@ -33,13 +33,13 @@ class ZipReader {
 
   /// The entry's bytes as the archive holds them. Valid while this reader lives.
   DeflateSource raw(const ZipEntry& entry) const;
+  /// Where those bytes start in the file.
+  uint64_t data_offset(const ZipEntry& entry) const;
   /// The content, checked against the CRC.
   void stream(const ZipEntry& entry, const Sink& sink) const;
   std::string read(const ZipEntry& entry) const;
 
  private:
-  uint64_t data_offset(const ZipEntry& entry) const;
-
   File file_;
   uint64_t directory_offset_ = 0;
   std::vector<ZipEntry> entries_;

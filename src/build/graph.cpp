@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "base/tasks.h"
 #include "oci/layer_writer.h"
+#include "store/pieced_blob.h"
 
 namespace cudaimg {
 namespace {
@@ -31,7 +32,8 @@ LayerRecords records_of(const std::map<Digest, BuiltLayer>& layers) {
 std::optional<LayerRecord> cached_record(const Digest& key, const Cache& cache) {
   const BlobDirectory& blobs = cache.blobs();
   for (const auto& [recorded_key, record] : parse_records(cache.record(key).value_or(""))) {
-    if (blobs.has(record.blob) && (record.facts.size == 0 || blobs.has(record.facts)))
+    if ((blobs.has(record.blob) || PiecedBlob::find(cache, record.blob)) &&
+        (record.facts.size == 0 || blobs.has(record.facts)))
       return record;
   }
   return std::nullopt;
@@ -88,7 +90,7 @@ BuiltLayer LayerGraph::obtain(const Recipe& recipe, const std::function<BuiltLay
   const ActivityGroup group(name);
   if (const auto record = cached_record(key, cache_)) {
     verbose_progress("Cached", name);
-    return recorded_layer(*record, compression_, BlobSource::in(cache_.blobs()));
+    return recorded_layer(*record, compression_, BlobSource::in(cache_));
   }
   if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) {
     verbose_progress("Found", fmt::format("{} in {}", name, found->layer.source.repository));

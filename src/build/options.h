@@ -12,6 +12,8 @@ struct BuildOptions {
   Strings secrets = {};  ///< NAME=FILE
   /// What this build writes, which is never copied into the image.
   std::vector<fs::path> outputs = {};
+  /// Whether the image is only pushed, so that nothing needs its layers as files.
+  bool push_only = false;
 };
 
 }  // namespace cudaimg

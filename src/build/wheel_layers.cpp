@@ -11,11 +11,34 @@
 namespace cudaimg {
 namespace {
 
+constexpr uint64_t kPiecedFrom = 4'000'000;
+
 /// Yields a package's wheel.
 using Fetch = std::function<fs::path(const std::string&)>;
 
+struct Effort {
+  size_t threads = 1;
+  /// Set if the layer is to be stored as pieces of this, its one wheel.
+  std::optional<Blob> origin = {};
+};
+
+/// Layers are made side by side, so only one that would hold up the rest gets several threads.
+Effort effort_for(const PackageGroup& group, const WheelPins& pins, const BuildContext& context) {
+  const size_t jobs = context.workspace.processors().count();
+  if (!group.files) return {jobs};
+  uint64_t own = 0;
+  uint64_t all = 1;
+  for (const std::string& name : group.packages) own += pins.at(name).blob.size;
+  for (const auto& [name, pin] : pins) all += pin.blob.size;
+  Effort effort{std::min<size_t>(jobs, 1 + 2 * jobs * own / all)};
+  if (context.options.push_only && context.options.compression == Compression::gzip &&
+      !group.bytecode && group.packages.size() == 1 && own >= kPiecedFrom)
+    effort.origin = pins.at(group.packages[0]).blob;
+  return effort;
+}
+
 BuiltLayer build_layer(const PackageGroup& group, const WheelVersions& versions, const Fetch& fetch,
-                       const BuildContext& context) {
+                       const Effort& effort, const BuildContext& context) {
   const size_t count = group.packages.size();
   const auto failure = [&](size_t i) {
     return fmt::format("cannot install `{}` {}", group.packages[i], versions.at(group.packages[i]));
@@ -40,8 +63,10 @@ BuiltLayer build_layer(const PackageGroup& group, const WheelVersions& versions,
 
   // The largest layers go first, so that no processor is left with one at the end.
   return workspace.processors().run(size, [&] {
-    LayerWriter layer(workspace.cache().blobs(), context.options.compression,
-                      group.files ? 1 : workspace.processors().count());
+    std::optional<BlobOrigin> origin;
+    if (effort.origin) origin = {&workspace.cache(), *effort.origin, files[0]};
+    LayerWriter layer(workspace.cache().blobs(), context.options.compression, effort.threads,
+                      origin);
     if (group.files) layer.expect(size);
     for (size_t i = 0; group.files && i < count; ++i)
       with_context(failure(i), [&] { wheels[i].install(layer); });
@@ -74,10 +99,10 @@ WheelLayers add_wheel_layers(const BuildContext& context, const WheelPins& pins,
       inputs.insert(inputs.end(), {name, pins.at(name).blob.digest.str()});
       own.emplace(name, pins.at(name));
     }
-    const auto make = [group, own, &context] {
+    const auto make = [group, own, effort = effort_for(group, pins, context), &context] {
       return build_layer(
           group, versions_of(own),
-          [&](const std::string& name) { return context.wheels.fetch(name, own.at(name)); },
+          [&](const std::string& name) { return context.wheels.fetch(name, own.at(name)); }, effort,
           context);
     };
     layers.all.push_back(graph.add(group.name, inputs, make, role));
@@ -94,7 +119,7 @@ LayerGraph::Node add_built_wheel_layer(const BuildContext& context, const Packag
   return graph.add(group.name, inputs, [group, wheel, version = package.version, &context] {
     return build_layer(
         group, {{group.name, version}},
-        [&](const std::string&) { return wheel.result.get().facts_file(); }, context);
+        [&](const std::string&) { return wheel.result.get().facts_file(); }, {}, context);
   });
 }
 

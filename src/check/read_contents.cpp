@@ -28,7 +28,7 @@ LayerContents read_contents(const Layer& layer, Workspace& workspace) {
       Digest::of_list({"layer contents", std::to_string(LayerContents::kRevision), digest});
   if (const auto known = workspace.cache().record(key)) return LayerContents::parse(*known);
   return with_context(fmt::format("cannot read the layer {}", digest), [&] {
-    layer.file();  // A download needs no processor.
+    layer.open();  // A download needs no processor.
     const std::string bytes =
         workspace.processors().run(layer.blob.size, [&] { return scan(layer); });
     workspace.cache().add_record(key, bytes);

@@ -74,7 +74,8 @@ void VariantBuild::assemble_image(const Spec& spec, LockFile& locks,
   if (!spec.label.empty()) progress("Building", spec.label);
   RegistryExchange exchange(recorded_layers(locks), push_, cache_from_, arguments_.compression,
                             workspace_);
-  const BuildOptions options{arguments_.compression, arguments_.secrets, outputs};
+  const BuildOptions options{arguments_.compression, arguments_.secrets, outputs,
+                             !destinations_.local};
   AssembledImage image = assemble(spec, lock, options, exchange, workspace_);
   const auto add = [&](const Findings& more) {
     image.findings.insert(image.findings.end(), more.begin(), more.end());

@@ -7,6 +7,7 @@
 #include "debian/deb_file.h"
 #include "debian/mirrors.h"
 #include "os/installation.h"
+#include "oci/unpack.h"
 
 namespace cudaimg {
 namespace {
@@ -55,17 +56,25 @@ void bootstrap(Installation& installation, const DebianRelease& release, Platfor
   installation.run_script("os/debian-bootstrap.sh");
 }
 
-Layer install(Installation& installation, const OsPins& pins, Compression compression) {
-  installation.run_script("os/debian-prepare.sh");
+void run_dpkg(Installation& installation, const OsPins& pins) {
   for (const auto& [step, files] : steps_of(pins)) {
     Strings command = {
         "dpkg",           "--install", "--abort-after=1", "--auto-deconfigure", "--force-unsafe-io",
         "--force-confold"};
-    // The core's packages depend on each other in circles, and their files are in place already.
-    if (step == 0) command.emplace_back("--force-depends");
+    // The core's packages depend on each other in circles. Their files are in place already, so
+    // dpkg need only list the bulk of them.
+    if (step == 0) {
+      command.insert(command.end(), {"--force-depends", "--path-exclude=/usr/share/*",
+                                     "--path-exclude=/usr/lib/*", "--path-exclude=/lib/*"});
+    }
     for (const std::string& file : files) command.push_back("/tmp/" + file);
-    installation.run(command);
+    // Any other locale costs each of the scripts' thousands of processes a dozen files.
+    installation.run(command, {{"PATH", fmt::format("/tmp/bin:{}", kDefaultPath)}, {"LC_ALL", "C"}});
   }
+}
+
+Layer finish(Installation& installation, const OsPins& pins, Compression compression) {
+  run_dpkg(installation, pins);
   installation.run_script("os/debian-finish.sh");
   return installation.finish(compression);
 }
@@ -74,11 +83,25 @@ Layer install(Installation& installation, const OsPins& pins, Compression compre
 
 Layer build_debian_layer(const DebianRelease& release, Platform platform, const OsPins& pins,
                          Compression compression, Workspace& workspace) {
+  OsPins core = pins;
+  OsPins rest = pins;
+  std::erase_if(core.packages, [](const auto& item) { return item.second.step > 0; });
+  std::erase_if(rest.packages, [](const auto& item) { return item.second.step == 0; });
+
   Installation installation({}, workspace);
-  fetch_packages(installation, pins, workspace);
+  fetch_packages(installation, core, workspace);
+  parallel_for(2, 2, [&](size_t task) {
+    if (task == 1) return fetch_packages(installation, rest, workspace);
+    workspace.processors().run(Slots::kUrgent, [&] {
+      bootstrap(installation, release, platform, core);
+      installation.run_script("os/debian-prepare.sh");
+      run_dpkg(installation, core);
+    });
+  });
   return workspace.processors().run(Slots::kUrgent, [&] {
-    bootstrap(installation, release, platform, pins);
-    return install(installation, pins, compression);
+    Layer layer = finish(installation, rest, compression);
+    UnpackedLayers::adopt(workspace.cache(), layer, installation.root().directory());
+    return layer;
   });
 }
 
@@ -86,8 +109,10 @@ Layer build_packages_layer(std::span<const Layer> base, const OsPins& pins, Comp
                            Workspace& workspace) {
   Installation installation(base, workspace);
   fetch_packages(installation, pins, workspace);
-  return workspace.processors().run(Slots::kUrgent,
-                                    [&] { return install(installation, pins, compression); });
+  return workspace.processors().run(Slots::kUrgent, [&] {
+    installation.run_script("os/debian-prepare.sh");
+    return finish(installation, pins, compression);
+  });
 }
 
 }  // namespace cudaimg

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/byte_source.h"
 #include "base/file.h"
 #include "base/handle.h"
 #include "base/text.h"
@@ -25,7 +26,7 @@ struct HttpRequest {
   std::string url;
   /// "Name: value". An Authorization header is not sent on after a redirect to another origin.
   Strings headers = {};
-  const File* body = nullptr;
+  ByteSource body = {};
   bool follow_redirects = true;
   /// Receives a successful response's body, from byte `resume_from` on.
   Sink sink = {};

@@ -109,8 +109,7 @@ void Transfer::set_policy() {
 void Transfer::set_body() {
   set(CURLOPT_UPLOAD, 1L);
   set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
-  set(CURLOPT_INFILESIZE_LARGE,
-      static_cast<curl_off_t>(request_.body != nullptr ? request_.body->size() : 0));
+  set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request_.body.size));
   set(CURLOPT_READFUNCTION, &callback<&Transfer::on_read, CURL_READFUNC_ABORT>);
   set(CURLOPT_READDATA, this);
   set(CURLOPT_SEEKDATA, this);
@@ -148,9 +147,8 @@ size_t Transfer::on_data(char* data, size_t size) {
 }
 
 size_t Transfer::on_read(char* data, size_t size) {
-  if (request_.body == nullptr) return 0;
-  const size_t count = std::min<uint64_t>(size, request_.body->size() - body_offset_);
-  request_.body->read_at(body_offset_, data, count);
+  const size_t count = std::min<uint64_t>(size, request_.body.size - body_offset_);
+  if (count > 0) request_.body.read(body_offset_, data, count);
   body_offset_ += count;
   sent_ += count;
   return count;

@@ -3,11 +3,14 @@
 #include <map>
 #include <vector>
 
+#include "base/byte_source.h"
 #include "base/platform.h"
 #include "base/process.h"
 #include "store/blobs.h"
 
 namespace cudaimg {
+
+class Cache;
 
 using Annotations = std::map<std::string, std::string>;
 
@@ -24,9 +27,17 @@ struct BlobSource {
   std::function<fs::path(const Blob&)> file;
   /// "HOST/NAME" of a registry's repository that has them; empty if they are local.
   std::string repository = {};
+  /// Set if a blob can be read without being a file.
+  std::function<ByteSource(const Blob&)> bytes = {};
 
   static BlobSource in(const BlobDirectory& blobs) {
     return {[blobs](const Blob& blob) { return blobs.checked_path(blob); }};
+  }
+  /// The same, and also the blobs that are stored in pieces.
+  static BlobSource in(const Cache& cache);
+
+  ByteSource open(const Blob& blob) const {
+    return bytes ? bytes(blob) : ByteSource::of_file(file(blob));
   }
   std::string read(const Blob& blob) const { return blob.size == 0 ? "" : read_file(file(blob)); }
 };
@@ -46,6 +57,7 @@ struct Layer {
     return name.empty() ? "layer " + blob.digest.hex().substr(0, 12) : name;
   }
   fs::path file() const { return source.file(blob); }
+  ByteSource open() const { return source.open(blob); }
   /// Whether it lists every parent directory under its real path, so it can be unpacked alone.
   bool stands_alone() const { return !name.empty(); }
 };

@@ -12,10 +12,13 @@ constexpr uint64_t kSpliceFrom = 32 << 10;
 
 }  // namespace
 
-LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads)
+LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads,
+                         const std::optional<BlobOrigin>& origin)
     : blobs_(blobs),
+      source_(origin ? BlobSource::in(*origin->cache) : BlobSource::in(blobs)),
       compression_(compression),
-      blob_(blobs),
+      blob_(blobs, origin, threads > 1),
+      to_diff_id_([this](Bytes bytes) { diff_id_.update(bytes); }, threads > 1),
       compressor_(Compressor::create(
           compression,
           [this](Bytes bytes) {
@@ -23,7 +26,7 @@ LayerWriter::LayerWriter(const BlobDirectory& blobs, Compression compression, si
             activity_.advance(bytes.size());
           },
           [this](Bytes bytes) {
-            diff_id_.update(bytes);
+            to_diff_id_.write(bytes);
             scanner_.write(bytes);
           },
           threads)) {}
@@ -77,7 +80,11 @@ void LayerWriter::add_zipped(const std::string& path, uint32_t mode, const ZipRe
     return add(entry, [&](const Sink& sink) { zip.stream(member, sink); });
   }
   if (!begin(entry)) return;
-  member.check(compressor_->splice(zip.raw(member), entry.size, {}));
+  const auto copied = [this, offset = zip.data_offset(member)](Bytes bytes) mutable {
+    blob_.copy(bytes, std::exchange(offset, offset + bytes.size()));
+    activity_.advance(bytes.size());
+  };
+  member.check(compressor_->splice(zip.raw(member), entry.size, copied));
   compressor_->write(tar_padding(entry.size));
 }
 
@@ -88,11 +95,12 @@ void LayerWriter::add_whiteout(const std::string& path) {
 Layer LayerWriter::finish() {
   compressor_->write(tar_end());
   compressor_->finish();
+  to_diff_id_.finish();
   return {.blob = blob_.commit(),
           .diff_id = diff_id_.finish(),
           .name = {},
           .media_type = layer_type(compression_),
-          .source = BlobSource::in(blobs_),
+          .source = source_,
           .contents = empty_ ? Blob::of({}) : blobs_.add(scanner_.finish())};
 }
 

@@ -8,6 +8,7 @@
 #include "base/activity.h"
 #include "contents/scanner.h"
 #include "oci/image.h"
+#include "store/pieced_blob.h"
 
 namespace cudaimg {
 
@@ -22,7 +23,10 @@ inline std::string layer_type(Compression compression) {
 /// first entry for it wins.
 class LayerWriter {
  public:
-  LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads);
+  /// With more than one of `threads`, each hash gets its own. With an `origin`, which must be the
+  /// one zip file that is added, the blob is stored in pieces.
+  LayerWriter(const BlobDirectory& blobs, Compression compression, size_t threads,
+              const std::optional<BlobOrigin>& origin = std::nullopt);
   LayerWriter(const LayerWriter&) = delete;
   LayerWriter& operator=(const LayerWriter&) = delete;
 
@@ -47,9 +51,11 @@ class LayerWriter {
 
   Activity activity_{"Packing", "a layer"};
   BlobDirectory blobs_;
+  BlobSource source_;
   Compression compression_;
-  BlobWriter blob_;
+  PiecedBlobWriter blob_;
   Sha256 diff_id_;
+  Relay to_diff_id_;
   LayerScanner scanner_;
   bool empty_ = true;
   std::unique_ptr<Compressor> compressor_;

@@ -30,7 +30,7 @@ LayerStack::LayerStack(std::span<const Layer> layers, bool keep_owners, Workspac
   parallel_for(groups.size(), groups.size(), [&](size_t i) {
     const std::span<const Layer> group = groups[i];
     // This downloads the layers, or checks them: an earlier unpacking must not hide damage.
-    parallel_for(group.size(), Workspace::kConnections, [&](size_t j) { group[j].file(); });
+    parallel_for(group.size(), Workspace::kConnections, [&](size_t j) { group[j].open(); });
     workspace.processors().run(group.empty() ? 0 : group.front().blob.size, [&] {
       // In most upper layers root owns everything, and one copy then serves every purpose.
       const bool upper = i > 0;

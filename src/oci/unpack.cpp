@@ -10,6 +10,7 @@
 #include "archive/tar.h"
 #include "base/activity.h"
 #include "base/tasks.h"
+#include "contents/contents.h"
 
 namespace cudaimg {
 
@@ -19,11 +20,23 @@ namespace {
 constexpr std::array kMountPoints = {"dev", "proc", "tmp"};
 constexpr const char* kUnstackable = "unstackable";
 
+std::string listed(const Entry& entry) {
+  if (entry.type == EntryType::hard_link) return {};  // Its target has its attributes.
+  return fmt::format("{} {} {} {} {}{}", static_cast<char>(entry.type), entry.mode, entry.owner.uid,
+                     entry.owner.gid, entry.path, '\0');
+}
+
+Digest tree_key(std::span<const Layer> layers, UnpackedLayers::Form form) {
+  Strings key = {fmt::format("marked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
+  for (const Layer& layer : layers) key.push_back(layer.blob.digest.str());
+  return Digest::of_list(key);
+}
+
 }  // namespace
 
 void read_layer(const Layer& layer, const std::function<void(ArchiveReader&)>& read) {
   const ActivityGroup group(layer.title());
-  const ArchiveReader::Source file = file_source(layer.file());
+  const ArchiveReader::Source file = layer.open().pieces();
   Activity unpacking("Unpacking", {});
   unpacking.expect(layer.blob.size);
   ArchiveReader plain(
@@ -46,7 +59,7 @@ void read_layer(const Layer& layer, const std::function<void(ArchiveReader&)>& r
 
 UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const Layer> layers,
                                     bool keep_owners) {
-  parallel_for(layers.size(), layers.size(), [&](size_t i) { layers[i].file(); });
+  parallel_for(layers.size(), layers.size(), [&](size_t i) { layers[i].open(); });
   UnpackedLayers unpacked(directory);
   const Root root = unpacked.root();
   RootWriter top{Root(directory)};
@@ -57,11 +70,7 @@ UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const L
              .mode = name == "tmp" ? 01777U : 0755U});
   }
   std::string listing;
-  const auto record = [&](const Entry& entry) {
-    if (entry.type == EntryType::hard_link) return;  // Its target has its attributes.
-    listing += fmt::format("{} {} {} {} {}{}", static_cast<char>(entry.type), entry.mode,
-                           entry.owner.uid, entry.owner.gid, entry.path, '\0');
-  };
+  const auto record = [&](const Entry& entry) { listing += listed(entry); };
   for (const Layer& layer : layers) {
     with_context(fmt::format("cannot unpack the layer {}", layer.blob.digest.str()), [&] {
       read_layer(layer, [&](ArchiveReader& tar) {
@@ -75,21 +84,37 @@ UnpackedLayers UnpackedLayers::into(const fs::path& directory, std::span<const L
 
 UnpackedLayers UnpackedLayers::cached(const Cache& cache, std::span<const Layer> layers,
                                       Form form) {
-  Strings key = {fmt::format("marked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
-  for (const Layer& layer : layers) key.push_back(layer.blob.digest.str());
-  return UnpackedLayers(cache.tree(Digest::of_list(key), [&](const fs::path& directory) {
+  return UnpackedLayers(cache.tree(tree_key(layers, form), [&](const fs::path& directory) {
     const UnpackedLayers unpacked = into(directory, layers, form.keep_owners);
     if (form.upper) unpacked.prepare_as_upper();
   }));
 }
 
+void UnpackedLayers::adopt(const Cache& cache, const Layer& layer, const fs::path& captured) {
+  cache.tree(tree_key({&layer, 1}, {}), [&](const fs::path& directory) {
+    const Root root = UnpackedLayers(directory).root();
+    fs::rename(captured, root.directory());
+    const RootWriter writer(root);
+    std::string listing;
+    for (const Entry& entry : LayerContents::parse(layer.source.read(layer.contents)).entries) {
+      listing += listed(entry);
+      if (entry.type == EntryType::hard_link) continue;
+      const fs::path path = root.directory() / entry.path;
+      // This drops a file's capabilities, which unpacking would not restore.
+      if (lchown(path.c_str(), -1, -1) != 0) throw_errno("own", path.native());
+      writer.set_attributes(path, entry);
+    }
+    write_file(directory / "entries", listing);
+  });
+}
+
 void UnpackedLayers::prepare_as_upper() const {
-  const std::map<std::string, Entry> listed = entries();
+  const std::map<std::string, Entry> all = entries();
   // These would hide the modes that the lower layers gave them.
   for (const char* name : kMountPoints) {
-    if (!listed.contains(name)) rmdir(root().locate(name).c_str());
+    if (!all.contains(name)) rmdir(root().locate(name).c_str());
   }
-  for (const auto& [path, entry] : listed) {
+  for (const auto& [path, entry] : all) {
     const std::string name = name_of(path);
     if (!name.starts_with(kWhiteout)) continue;
     // overlayfs reads the device 0:0 as a deletion.

@@ -27,6 +27,9 @@ class UnpackedLayers {
   /// Unpacks into the cache, unless that has been done. Do not write to the result.
   static UnpackedLayers cached(const Cache& cache, std::span<const Layer> layers, Form form = {});
 
+  /// Spares `cached` its work, by taking over the directory from which all of `layer` was captured.
+  static void adopt(const Cache& cache, const Layer& layer, const fs::path& captured);
+
   /// False if the file system could not hold the marks for its deletions.
   bool stackable() const;
 

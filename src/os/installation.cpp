@@ -65,10 +65,11 @@ void Installation::for_each(const OsPins& pins,
                [&](size_t i) { prepare(names[i]); });
 }
 
-void Installation::run(const Strings& command) {
+void Installation::run(const Strings& command, Environment env) {
+  env["DEBCONF_NONINTERACTIVE_SEEN"] = "true";
   stage_.run({.title = "`" + command[0] + "`",
               .arguments = command,
-              .env = {{"DEBCONF_NONINTERACTIVE_SEEN", "true"}},
+              .env = env,
               .binds = {{staging(), "/tmp", true}}});
 }
 

@@ -26,7 +26,7 @@ class Installation {
   /// Calls `prepare` with each package's name, in parallel and the largest first.
   void for_each(const OsPins& pins, const std::function<void(const std::string&)>& prepare) const;
 
-  void run(const Strings& command);
+  void run(const Strings& command, Environment env = {});
   /// `name` is its path in layers/.
   void run_script(std::string_view name);
   Layer finish(Compression compression);

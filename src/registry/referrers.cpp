@@ -7,6 +7,8 @@
 namespace cudaimg {
 namespace {
 
+constexpr Bytes kEmptyConfig = "{}";
+
 std::string fallback_tag(const Digest& subject) {
   return "sha256-" + subject.hex();
 }
@@ -20,12 +22,7 @@ std::string type_of(const Json& descriptor) {
 }
 
 /// Returns the artifact's descriptor.
-Json push_artifact(Repository& repository, const std::string& subject, const Artifact& artifact,
-                   const Cache& cache) {
-  const Blob empty_config = cache.blobs().add("{}");
-  repository.put(empty_config, BlobSource::in(cache.blobs()));
-  parallel_for(artifact.parts.size(), Workspace::kConnections,
-               [&](size_t i) { repository.put(artifact.parts[i].blob, artifact.parts[i].source); });
+Json push_artifact(Repository& repository, const std::string& subject, const Artifact& artifact) {
   Json parts = Json::array();
   for (const Artifact::Part& part : artifact.parts)
     parts.push_back(to_descriptor(part.media_type, part.blob));
@@ -33,7 +30,7 @@ Json push_artifact(Repository& repository, const std::string& subject, const Art
       Json{{"schemaVersion", 2},
            {"mediaType", kManifestType},
            {"artifactType", artifact.type},
-           {"config", to_descriptor("application/vnd.oci.empty.v1+json", empty_config)},
+           {"config", to_descriptor("application/vnd.oci.empty.v1+json", Blob::of(kEmptyConfig))},
            {"layers", parts},
            {"subject", to_descriptor(manifest_type(subject), Blob::of(subject))}}
           .dump();
@@ -45,11 +42,22 @@ Json push_artifact(Repository& repository, const std::string& subject, const Art
 
 }  // namespace
 
+void send_parts(Repository& repository, const std::vector<Artifact>& artifacts,
+                const Cache& cache) {
+  if (artifacts.empty()) return;
+  std::vector all = Artifact::of("", kEmptyConfig, cache).parts;
+  for (const Artifact& artifact : artifacts)
+    all.insert(all.end(), artifact.parts.begin(), artifact.parts.end());
+  parallel_for(all.size(), Workspace::kConnections,
+               [&](size_t i) { repository.put(all[i].blob, all[i].source); });
+}
+
 void attach(Repository& repository, const std::string& subject,
             const std::vector<Artifact>& artifacts, const Cache& cache) {
-  Json::array_t pushed;
-  for (const Artifact& artifact : artifacts)
-    pushed.push_back(push_artifact(repository, subject, artifact, cache));
+  send_parts(repository, artifacts, cache);
+  Json::array_t pushed(artifacts.size());
+  parallel_for(artifacts.size(), artifacts.size(),
+               [&](size_t i) { pushed[i] = push_artifact(repository, subject, artifacts[i]); });
   // Some registries acknowledge a subject without having the API, so the API itself is asked.
   if (pushed.empty() || repository.get_referrers(Digest::of(subject))) return;
 

@@ -55,10 +55,18 @@ Digest Repository::location_record(const Blob& blob) const {
   return Digest::of_list({"seen", name_.host, blob.digest.str()});
 }
 
+void Repository::note_present(const Blob& blob) {
+  if (workspace_.cache().record(location_record(blob)) != name_.repository)
+    workspace_.cache().add_record(location_record(blob), name_.repository);
+  const std::lock_guard lock(mutex_);
+  present_.insert(blob.digest);
+}
+
 bool Repository::has(const Blob& blob) {
+  if (const std::lock_guard lock(mutex_); present_.contains(blob.digest)) return true;
   if (!get_if_present({.method = "HEAD", .url = session_.url("blobs/" + blob.digest.str())}))
     return false;
-  workspace_.cache().add_record(location_record(blob), name_.repository);
+  note_present(blob);
   return true;
 }
 
@@ -92,10 +100,10 @@ std::optional<std::string> Repository::start_upload(const Blob& blob,
 void Repository::upload(const Blob& blob, const BlobSource& source, const std::string& mount_from) {
   const auto location = start_upload(blob, mount_from);
   if (!location) return;
-  const File file = File::open(source.file(blob));
+  const ByteSource body = source.open(blob);
   try {
     const HttpResponse patched =
-        expect({.method = "PATCH", .url = *location, .headers = {kOctetStream}, .body = &file});
+        expect({.method = "PATCH", .url = *location, .headers = {kOctetStream}, .body = body});
     check_acknowledged(expect({.method = "PUT",
                                .url = url_with(next_location(patched), "digest", blob.digest.str()),
                                .headers = {kOctetStream}}),
@@ -117,7 +125,7 @@ void Repository::put(const Blob& blob, const BlobSource& source) {
     }
     if (has(blob)) return;
     with_retries([&] { upload(blob, source, mount_from == name_.repository ? "" : mount_from); });
-    workspace_.cache().add_record(location_record(blob), name_.repository);
+    note_present(blob);
   });
 }
 
@@ -135,11 +143,13 @@ std::optional<std::string> Repository::get_manifest(const std::string& version) 
 }
 
 void Repository::put_manifest(const std::string& version, const std::string& manifest) {
-  const File body = File::in_memory(manifest);
+  const std::string url = session_.url("manifests/" + version);
+  const auto old = get_if_present({.method = "HEAD", .url = url, .headers = {accept_manifests()}});
+  if (old && old->header("docker-content-digest") == Digest::of(manifest).str()) return;
   const HttpRequest request{.method = "PUT",
-                            .url = session_.url("manifests/" + version),
+                            .url = url,
                             .headers = {"Content-Type: " + manifest_type(manifest)},
-                            .body = &body};
+                            .body = ByteSource::in_memory(manifest)};
   check_acknowledged(with_retries([&] { return expect(request); }), Digest::of(manifest));
 }
 

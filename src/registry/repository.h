@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "oci/image.h"
 #include "registry/session.h"
 #include "store/workspace.h"
@@ -25,6 +27,7 @@ class Repository {
 
   /// By tag or digest; nothing if there is none. One named by digest is checked against it.
   std::optional<std::string> get_manifest(const std::string& version);
+  /// Does nothing if `version` names this manifest already.
   void put_manifest(const std::string& version, const std::string& manifest);
 
   /// The index that the referrers API gives; nothing if the registry lacks that API.
@@ -36,10 +39,13 @@ class Repository {
   std::optional<std::string> start_upload(const Blob& blob, const std::string& mount_from);
   void upload(const Blob& blob, const BlobSource& source, const std::string& mount_from);
   Digest location_record(const Blob& blob) const;
+  void note_present(const Blob& blob);
 
   ImageName name_;
   Workspace& workspace_;
   RegistrySession session_;
+  std::mutex mutex_;
+  std::set<Digest> present_;
 };
 
 }  // namespace cudaimg

@@ -69,14 +69,14 @@ RegistrySession::Token RegistrySession::request_token(const Strings& scopes) {
   const std::string service = challenge_.parameters["service"];
   HttpResponse response;
   if (login().kind == Login::Kind::identity_token) {
-    const File form = File::in_memory(fmt::format(
+    const std::string form = fmt::format(
         "grant_type=refresh_token&client_id=cudaimg&refresh_token={}&service={}&scope={}",
-        url_escape(login().secret), url_escape(service), url_escape(join(scopes, " "))));
+        url_escape(login().secret), url_escape(service), url_escape(join(scopes, " ")));
     // A redirect would carry the form, with its secret, wherever it led.
     response = send_as_is({.method = "POST",
                            .url = realm,
                            .headers = {"Content-Type: application/x-www-form-urlencoded"},
-                           .body = &form,
+                           .body = ByteSource::in_memory(form),
                            .follow_redirects = false});
   } else {
     HttpRequest request{.url = service.empty() ? realm : url_with(realm, "service", service)};
