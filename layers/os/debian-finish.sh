@@ -35,7 +35,10 @@ if [ -e "$1" ] && [ ! -L $home ]; then
     done
   done
   [ ! -e "${1%/*}/stubs" ] || ln -sfn "${1%/*}/stubs" $home/lib64/stubs
-  [ ! -e /usr/bin/nvcc ] || ln -sfn /usr/bin/nvcc $home/bin/nvcc
+  # nvcc looks for gcc on PATH. These two choose a release that it accepts.
+  for file in /usr/bin/nvcc /usr/lib/nvidia-cuda-toolkit/bin/gcc /usr/lib/nvidia-cuda-toolkit/bin/g++; do
+    [ ! -e $file ] || ln -sf $file $home/bin/
+  done
 fi
 
 # A private key made here would be shared by everyone who pulls the image.
