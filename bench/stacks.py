@@ -23,7 +23,7 @@ REQUIREMENTS = {
     "notebook": [
         *["jupyterlab", "notebook", "ipywidgets", "transformers", "datasets", "scipy", "sympy"],
         *["scikit-learn", "matplotlib", "seaborn", "statsmodels", "plotly", "django", "boto3"],
-        *["sphinx", "dask", "twilio", "azure-mgmt-network", "google-api-python-client", "mypy"],
+        *["sphinx", "dask", "twilio", "azure-mgmt-network", "google-api-python-client", "oci"],
     ],
 }
 #: The package whose pin is changed. It has a step of its own for the other builders.
@@ -75,7 +75,9 @@ class Stack:
         pip = [*REQUIREMENTS[self.name], f"{SMALL}=={small}", *options]
         spec = {
             "base": BASE,
-            "cuda": "13.0" if self.name != "notebook" else {"version": "13.0", "libraries": []},
+            "cuda": "13.0"
+            if self.name != "notebook"
+            else {"version": "13.0", "libraries": ["nvrtc"]},
             "pip": {"packages": pip, "bytecode": self.bytecode},
             "files": [{"from": "app", "to": "/app"}],
         }
