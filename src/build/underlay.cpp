@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "contents/abridge.h"
+
 namespace cudaimg {
 namespace {
 
@@ -53,13 +55,24 @@ std::vector<Layer> Underlay::layers() const {
 }
 
 std::vector<LayerContents> Underlay::contents() const {
-  std::vector<LayerContents> all = context_.base.contents();
-  std::ranges::move(contents_of(nodes()), std::back_inserter(all));
+  const LayerGraph::Nodes upper = nodes();
+  std::vector<LayerContents> all;
+  for (const LayerContents& layer : context_.base.contents()) all.push_back(abridged(layer));
+  const size_t first = all.size();
+  all.resize(first + upper.size());
+  parallel_for(upper.size(), upper.size(), [&](size_t i) {
+    const std::string facts = upper[i].result.get().read_facts();
+    if (facts.empty()) return;
+    all[first + i] = context_.workspace.processors().run(
+        Slots::kUrgent, [&] { return abridged(LayerContents::parse(facts)); });
+  });
   return all;
 }
 
 PlacedLayer Underlay::new_layer(size_t threads) const {
-  return {tree_of(contents()), context_.workspace.cache(), context_.options.compression, threads};
+  FileTree tree = context_.base.tree();
+  for (const LayerContents& layer : contents_of(nodes())) tree.add_layer(layer.entries);
+  return {std::move(tree), context_.workspace.cache(), context_.options.compression, threads};
 }
 
 Account Underlay::find(const std::string& user) const {

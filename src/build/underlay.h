@@ -26,7 +26,7 @@ class Underlay {
   /// These wait for the layers.
   std::vector<Layer> layers() const;
   PlacedLayer new_layer(size_t threads = 1) const;
-  std::vector<LayerContents> contents() const;
+  std::vector<LayerContents> contents() const;  ///< Abridged.
   /// As find_account.
   Account find(const std::string& user) const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "contents/abridge.h"
 #include "contents/scanner.h"
 #include "oci/unpack.h"
 
@@ -39,7 +40,7 @@ LayerContents read_contents(const Layer& layer, Workspace& workspace) {
 std::vector<LayerContents> read_contents(const std::vector<Layer>& layers, Workspace& workspace) {
   std::vector<LayerContents> contents(layers.size());
   parallel_for(layers.size(), layers.size(),
-               [&](size_t i) { contents[i] = read_contents(layers[i], workspace); });
+               [&](size_t i) { contents[i] = abridged(read_contents(layers[i], workspace)); });
   return contents;
 }
 

@@ -10,7 +10,7 @@ namespace cudaimg {
 /// workspace's processors.
 LayerContents read_contents(const Layer& layer, Workspace& workspace);
 
-/// The same for several layers at once.
+/// The same for several layers at once, abridged.
 std::vector<LayerContents> read_contents(const std::vector<Layer>& layers, Workspace& workspace);
 
 }  // namespace cudaimg
