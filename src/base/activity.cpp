@@ -35,7 +35,7 @@ thread_local ActivityGroup::Row current_row;
 
 /// Guards `running` and what the rows hold.
 std::mutex mutex;
-/// Oldest first.
+/// Newest first.
 std::vector<const Activity*> running;
 
 /// Its width on the screen is then its size.
@@ -76,7 +76,7 @@ Activity::Activity(std::string_view verb, std::string_view name, Unit unit)
   row_ = current_row ? current_row : new_row(name);
   const std::lock_guard lock(mutex);
   row_->past.try_emplace(verb_);
-  running.push_back(this);
+  running.insert(running.begin(), this);
 }
 
 Activity::~Activity() {
@@ -113,8 +113,8 @@ LiveDisplay::LiveDisplay() {
 void LiveDisplay::draw() {
   const Clock::time_point now = Clock::now();
   std::map<std::pair<Clock::time_point, const ActivityRow*>, ActivityLine> lines;
-  for (auto each = running.rbegin(); each != running.rend(); ++each) {
-    const Activity& activity = **each;
+  for (const Activity* each : running) {
+    const Activity& activity = *each;
     const ActivityRow& row = *activity.row_;
     if (now - row.start < std::chrono::milliseconds(150)) continue;  // It would only flicker.
     const ActivityRow::Past& past = row.past.at(activity.verb_);

@@ -16,9 +16,10 @@ std::string bash_branches(const Usage& usage, const std::string& path) {
       continue;
     }
     flags.insert(flags.end(), option.names.begin(), option.names.end());
-    if (option.takes_value)
+    if (option.takes_value) {
       text += fmt::format("    {}) words='{}' ;;\n", join(option.names, "|"),
                           join(option.choices, " "));
+    }
   }
   for (const Usage& command : usage.commands) words.push_back(command.name);
   text += fmt::format(
@@ -40,8 +41,8 @@ Strings paths_below(const Usage& usage, const std::string& path) {
 }
 
 std::string zsh_text(std::string text) {
-  for (const std::string special : {"\\", "[", "]", ":"})
-    text = replace_all(std::move(text), special, "\\" + special);
+  for (const char* special : {"\\", "[", "]", ":"})
+    text = replace_all(std::move(text), special, fmt::format("\\{}", special));
   return text;
 }
 
@@ -98,9 +99,10 @@ std::string fish_lines(const Usage& usage, const std::string& start, bool is_pro
     if (!option.choices.empty()) words.push_back("-f -a " + shell_word(join(option.choices, " ")));
     if (!words.empty()) text += offer(here, join(words, " "), option.description);
   }
-  for (const Usage& command : usage.commands)
+  for (const Usage& command : usage.commands) {
     text += offer(here, "-f -a " + command.name, command.description) +
             fish_lines(command, start, false);
+  }
   return text;
 }
 

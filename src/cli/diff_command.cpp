@@ -65,9 +65,10 @@ int diff_command(const Arguments& arguments, Workspace& workspace) {
     return 0;
   }
   Strings texts;
-  for (const Difference& difference : differences)
+  for (const Difference& difference : differences) {
     texts.push_back(
         (arguments.format == "markdown" ? format_as_markdown : format_as_text)(difference));
+  }
   std::cout << join(texts, "\n");
   return 0;
 }

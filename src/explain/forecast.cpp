@@ -129,7 +129,8 @@ class Forecaster {
 };
 
 /// Leaves out each of `needs` that another of them leads to.
-std::vector<size_t> direct(std::set<size_t> needs, const std::vector<ForecastLayer>& layers) {
+std::vector<size_t> direct(const std::set<size_t>& needs,
+                           const std::vector<ForecastLayer>& layers) {
   std::vector<size_t> kept;
   std::set<size_t> implied;
   for (size_t i = layers.size(); i-- > 0;) {

@@ -127,9 +127,10 @@ class Picture {
            label(bars_ + length + 8, y, layer.size_text()) +
            label(outlooks_, y, layer.outlook(), tint.line);
     if (!several()) return svg + label(sharing_, y, forecast_.sharing(layer));
-    for (size_t i = 0; i < forecast_.images.size(); ++i)
+    for (size_t i = 0; i < forecast_.images.size(); ++i) {
       svg += std::ranges::count(layer.images, i) > 0 ? dot(x_of(i), y, 5, kInk)
                                                      : dot(x_of(i), y, 2, kFaint);
+    }
     return svg;
   }
 
