@@ -193,9 +193,10 @@ Vendored read_vendored(const fs::path& directory, const fs::path& spec_file) {
       [&] {
         const LayoutReference place = place_of(directory, spec_file);
         const Json manifest = Json::parse(read_layout(place).manifest);
-        if (optional_field<std::string>(manifest, "artifactType") != kArtifactType)
+        if (optional_field<std::string>(manifest, "artifactType") != kArtifactType) {
           throw InvalidInput("they are in a format that this cudaimg does not know",
                              "upgrade cudaimg");
+        }
         Vendored vendored{blobs_of(place), {}};
         for (const Json& part : manifest.at("layers"))
           vendored.files.emplace(annotation(part, kTitle), blob_of(part));

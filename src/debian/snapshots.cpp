@@ -51,9 +51,10 @@ Strings mirrors_of(const Snapshot& snapshot, bool only_if_chosen) {
   while (url.ends_with('/')) url.pop_back();
   Strings mirrors;
   // A service answers with its last copy before that time, which lacks what had only just come.
-  for (const time_t when : {time, time + kDay})
+  for (const time_t when : {time, time + kDay}) {
     mirrors.push_back(
         fmt::format("{}/{}/{:%Y%m%dT%H%M%SZ}", url, service->second.archive, fmt::gmtime(when)));
+  }
   return mirrors;
 }
 

@@ -62,7 +62,7 @@ void remove_unused_blobs(const Json& old_index, const Json& new_index, const Blo
 }  // namespace
 
 BlobDirectory blobs_of(const LayoutReference& reference) {
-  return BlobDirectory(fs::absolute(reference.directory) / "blobs/sha256", reference.directory);
+  return {fs::absolute(reference.directory) / "blobs/sha256", reference.directory};
 }
 
 LayoutReference LayoutReference::parse(std::string_view text) {

@@ -70,7 +70,7 @@ void Installation::run(const Strings& command, Environment env) {
   stage_.run({.title = "`" + command[0] + "`",
               .arguments = command,
               .env = env,
-              .binds = {{staging(), "/tmp", true}}});
+              .binds = {{staging_.path(), "/tmp", true}}});
 }
 
 void Installation::run_script(std::string_view name) {

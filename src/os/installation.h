@@ -20,8 +20,9 @@ class Installation {
   Installation(std::span<const Layer> base, Workspace& workspace);
 
   const Root& root() const { return stage_.root(); }
-  /// The directory that commands see as /tmp.
-  const fs::path& staging() const { return staging_.path(); }
+  /// The directory that commands see as /tmp. This path holds while one runs, though a chroot then
+  /// has the directory moved into its root.
+  fs::path staging() const { return path_of(staging_directory_); }
 
   /// Calls `prepare` with each package's name, in parallel and the largest first.
   void for_each(const OsPins& pins, const std::function<void(const std::string&)>& prepare) const;
@@ -34,6 +35,7 @@ class Installation {
  private:
   Workspace& workspace_;
   TempPath staging_;
+  File staging_directory_ = File::open(staging_.path());
   Stage stage_;
   std::optional<ChangeCapture> changes_;
 };

@@ -244,7 +244,9 @@ def test_a_lock_with_an_installer_builds_on_another_machine(base, flat, real_pro
     first.resolve()
     second = project_at("second", f"url: '{flat.url}/../{installer.name}', sha256: {sha256}")
     shutil.copy(first.lock, second.lock)
-    second.build("--locked")
+    second.cudaimg("vendor", "app.yaml", "inputs", "--locked")
+    shutil.rmtree(directory / "second/cache")
+    second.build("--locked", "--offline", "--from", "inputs")
     script = "dpkg-query -W 'cuda*'; readlink /usr/local/cuda; /sbin/ldconfig -p"
     output = second.shell(script)
     assert output.startswith("cuda-cudart-13-0\t13.0.96-1\ncuda-13.0\n")
