@@ -68,9 +68,10 @@ ClusterBuild::ClusterBuild(const Variants& variants, const Arguments& arguments)
            .image = arguments.job_image,
            .gpus = arguments.verify == VerifyMode::required ? 1 : 0,
            .tasks = variants.size()} {
-  if ((arguments.build_on == Cluster::kubernetes) == arguments.job_image.empty())
+  if ((arguments.build_on == Cluster::kubernetes) == arguments.job_image.empty()) {
     throw InvalidInput("--build-on kubernetes and --job-image need each other",
                        "name an image that has cudaimg on its PATH");
+  }
 }
 
 std::vector<VariantResult> ClusterBuild::run() const {

@@ -45,9 +45,10 @@ std::vector<fs::path> files_written(const Variants& variants, const Arguments& a
     if (destinations.local) places.push_back(to_string(*destinations.local));
     for (const ImageName& name : destinations.pushed) places.push_back(name.str());
     for (const std::string& place : places) {
-      if (owners.emplace(place, &variant).first->second != &variant)
+      if (owners.emplace(place, &variant).first->second != &variant) {
         throw InvalidInput(fmt::format("two variants would go to `{}`", place),
                            "put {variant} in that name");
+      }
     }
   }
   return files;

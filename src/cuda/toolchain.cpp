@@ -69,9 +69,10 @@ FilePins pin_archives(const std::string& release, const Strings& libraries, Plat
   FilePins pins;
   for (const std::string& name : components) {
     if (!manifest.contains(name)) continue;  // It was split off in a later release.
-    if (!manifest.at(name).contains(platform->nvidia))
+    if (!manifest.at(name).contains(platform->nvidia)) {
       throw InvalidInput(
           fmt::format("NVIDIA has no `{}` {} for {}", name, release, platform.str()));
+    }
     const nlohmann::json& file = manifest.at(name).at(platform->nvidia);
     pins.emplace(name, FilePin{manifest.at(name).at("version"),
                                without_secrets(url_resolve(url, file.at("relative_path"))),

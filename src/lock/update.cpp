@@ -51,9 +51,10 @@ LockFile without_pins(const LockFile& original, const Strings& names) {
     bool found = original.empty();
     for (auto& [label, lock] : kept)
       found = release_pin(name, original.at(label), lock, known) || found;
-    if (!found)
+    if (!found) {
       throw InvalidInput(fmt::format("the lock has no package `{}`", name),
                          did_you_mean(name, known));
+    }
   }
   return kept;
 }
@@ -125,9 +126,10 @@ std::string stale_reason(const Spec& spec, const Request& request, const LockFil
   if (!locks.contains(spec.label)) return "`matrix` or `platforms` changed";
   Strings changed = differences(request, locks.at(spec.label).request);
   // A build that may not resolve can still find a removed wheel's layer in a cache or registry.
-  if (changed.empty())
+  if (changed.empty()) {
     changed = replaced_files(locks.at(spec.label), spec, !locked && !workspace.http().offline(),
                              workspace);
+  }
   if (changed.empty()) return {};
   return fmt::format("`{}` changed{}", join(changed, "`, `"),
                      spec.label.empty() ? "" : " for " + spec.label);

@@ -117,9 +117,10 @@ std::string manifest_type(const std::string& manifest) {
 Image image_of(const std::string& config, std::vector<Layer> layers) {
   const Json document = Json::parse(config);
   const auto platform = Platform::find(platform_name(document));
-  if (!platform)
+  if (!platform) {
     throw InvalidInput(
         fmt::format("it is for {}, which is not supported", platform_name(document)));
+  }
   const Json& diff_ids = document.at("rootfs").at("diff_ids");
   if (diff_ids.size() != layers.size()) {
     throw Error("its manifest and config list different layers", {}, Exit::faulty_image);

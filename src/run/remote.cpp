@@ -60,9 +60,10 @@ Verification RemoteVerifier::verify(ImageReference reference, const StoredImage&
   if (options_.cluster == Cluster::kubernetes) command = probes_.runner();
 
   std::vector<Job> jobs;
-  for (const std::string& type : options_.gpu_types.empty() ? Strings{""} : options_.gpu_types)
+  for (const std::string& type : options_.gpu_types.empty() ? Strings{""} : options_.gpu_types) {
     jobs.push_back(
         {type.empty() ? "any GPU" : type, command, image, 1, type, stored.image.platform});
+  }
   const std::vector<JobState> states = run_jobs(*scheduler_, jobs, options_.jobs.time_limit);
   Verification all;
   for (size_t i = 0; i < jobs.size(); ++i) {

@@ -22,9 +22,10 @@ Value merged(const Value::Member& old, const Value::Member& added) {
     };
     return overlaid(long_form(old), long_form(added));
   }
-  if (!kGrowing.contains(old.name))
+  if (!kGrowing.contains(old.name)) {
     return old.value.is_map() && added.value.is_map() ? overlaid(old.value, added.value)
                                                       : added.value;
+  }
   std::vector<Value> items;
   for (const Value& side : {old.value, added.value}) {
     for (const Value& item : side.is_map() ? std::vector{side} : side.list()) items.push_back(item);

@@ -118,9 +118,10 @@ Variants read_matrix(const Value& matrix, const Value& document, const fs::path&
           fmt::format("`{}` is not a valid tag", variant.name),
           "write a `tag` of letters, digits, `.`, `-` and axes in braces, as in \"cu{cuda}\"");
     }
-    if (std::ranges::count(variants, variant.name, &Variant::name) > 0)
+    if (std::ranges::count(variants, variant.name, &Variant::name) > 0) {
       namer.fail(fmt::format("two variants are named `{}`", variant.name),
                  "put each axis in `tag`");
+    }
     variant.specs = with_context(fmt::format("the variant `{}` is wrong", variant.name), [&] {
       return read_specs(with_choices(document, choices), file, variant.name);
     });
