@@ -5,15 +5,15 @@
 namespace cudaimg {
 
 ByteSource ByteSource::in_memory(Bytes bytes) {
-  return {bytes.size(), [bytes](uint64_t offset, char* buffer, size_t size) {
-            bytes.copy(buffer, size, offset);
+  return {bytes.size(), [bytes](uint64_t offset, char* buffer, size_t count) {
+            bytes.copy(buffer, count, offset);
           }};
 }
 
 ByteSource ByteSource::of_file(const fs::path& path) {
   const auto file = std::make_shared<File>(File::open(path));
-  return {file->size(), [file](uint64_t offset, char* buffer, size_t size) {
-            file->read_at(offset, buffer, size);
+  return {file->size(), [file](uint64_t offset, char* buffer, size_t count) {
+            file->read_at(offset, buffer, count);
           }};
 }
 
