@@ -1,4 +1,4 @@
-"""The heavy examples and the ready specs, from the real archives."""
+"""The heavy examples, the ready specs and arm64 images, from the real archives."""
 
 import shutil
 
@@ -71,3 +71,31 @@ def test_a_cuda_cell_compiles_in_jupyter(directory):
     code = f"%load_ext nvcc4jupyter\nget_ipython().run_cell_magic('cuda', '', {cell!r})\n"
     output = project.shell("cat > cell.ipy; jupyter run cell.ipy; id -un", input=code)
     assert output.split()[-2:] == ["42", "me"]
+
+
+ARM = "base: debian:12\nplatforms: [linux/arm64]\n"
+
+
+def test_arm64_python_and_the_final_layer_run_under_qemu(directory):
+    project = Project(directory, ARM + "cuda: {version: 13.0, libraries: [cudart]}\npip: [numpy]\n")
+    assert project.build()["findings"] == []
+    program = """
+import ctypes, numpy, platform
+version = ctypes.c_int()
+ctypes.CDLL("libcudart.so.13").cudaRuntimeGetVersion(ctypes.byref(version))
+print(platform.machine(), numpy.ones((3, 3)).dot(numpy.ones(3)).sum(), version.value)
+"""
+    assert project.shell(f"python -c '{program}'") == "aarch64 9.0 13000\n"
+    assert "sm_90.cubin" in project.shell('ls /opt/cudaimg/kernels; test -z "$(dpkg --audit)"')
+    # The runner gets as far as the driver.
+    assert "no NVIDIA driver" in project.shell("/opt/cudaimg/verify", status=5)
+    assert project.image.entries(slice(1))["etc/shadow"].gid == 42
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not on PATH")
+def test_conda_forge_supplies_python_for_arm64(directory):
+    project = Project(directory, ARM + "python: 3.12\ncuda: 12.8\n")
+    project.resolve()
+    lock = project.lock.read_text()
+    assert "/linux-aarch64/python-3.12" in lock
+    assert not [name for name in ["x86_64", "linux-64", "amd64"] if name in lock]
