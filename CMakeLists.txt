@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra -Wshadow
   $<$<BOOL:${CUDAIMG_WERROR}>:-Werror>)
 
 if(CUDAIMG_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+  set(CMAKE_CXX_FLAGS_RELEASE "-g1 -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${CUDAIMG_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${CUDAIMG_SANITIZE})
 endif()

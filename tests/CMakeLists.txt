@@ -19,7 +19,7 @@ foreach(suite IN LISTS suites)
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${PROJECT_BINARY_DIR}"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
     TIMEOUT 1200)
-  if(name MATCHES "^(check_real|clusters|kill_sweep|old_cuda|other_tools|projects|release|torch)$")
+  if(name MATCHES "^(check_real|clusters|kill_sweep|large|old_cuda|other_tools|projects|release|torch)$")
     set_tests_properties(${name} PROPERTIES LABELS slow)
   endif()
 endforeach()

@@ -60,7 +60,10 @@ void print_lines(std::string_view lines) {
 }
 
 void print_diagnostic(std::string_view lines) {
-  std::string text = "\n" + std::string(lines);
+  std::string text = "\n" + printable(lines);
+  for (size_t at = 0; at < lines.size(); ++at) {
+    if (lines[at] == '\n' || lines[at] == '\t') text[at + 1] = lines[at];
+  }
   for (const auto& [word, colour] :
        {std::pair("error:", Colour::red), {"warning:", Colour::yellow}, {"  hint:", Colour::cyan}})
     text = replace_all(std::move(text), std::string("\n") + word, "\n" + coloured(colour, word));

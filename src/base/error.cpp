@@ -34,7 +34,7 @@ ErrorReport describe(const std::exception& error) {
   ErrorReport report;
   std::string hints;
   walk(error, report, hints);
-  report.text = without_credentials(report.text + hints);
+  report.text = without_credentials(report.text + hints, UrlQuery::hash);
   return report;
 }
 

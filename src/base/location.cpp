@@ -23,6 +23,8 @@ LocatedError::LocatedError(const Location& place, const std::string& message, st
   if (where.text.find("\xc2\xa0") != std::string::npos) {
     hint = "this line holds a no-break space: type an ordinary one";
   }
+  if (where.text.find("\xe2\x80\x8b") != std::string::npos)
+    hint = "this line holds a zero-width space: type it again";
   if (where.text.starts_with("```")) hint = "remove the Markdown fence";
 }
 

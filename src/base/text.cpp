@@ -9,6 +9,7 @@
 #include <map>
 #include <regex>
 
+#include "base/digest.h"
 #include "base/error.h"
 
 namespace cudaimg {
@@ -33,7 +34,26 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return d[a.size()][b.size()];
 }
 
+std::string without_queries(std::string_view text, UrlQuery query) {
+  const std::string ends = " \t\n`\"";
+  std::string clean;
+  for (size_t mark = 0; (mark = text.find("://")) != std::string_view::npos;) {
+    clean += take(text, text.find_first_of(ends + "?#", mark));
+    if (query == UrlQuery::drop) {
+      take(text, text.find_first_of(ends));
+    } else if (text.starts_with('?')) {
+      const Digest digest = Digest::of(take(text, text.find_first_of(ends + "#")).substr(1));
+      clean.append("?").append(digest.hex(), 0, 12);
+    }
+  }
+  return clean.append(text);
+}
+
 }  // namespace
+
+std::string_view take(std::string_view& text, size_t end) {
+  return std::exchange(text, text.substr(std::min(end, text.size()))).substr(0, end);
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -123,14 +143,18 @@ std::string suggest(std::string_view word, const Strings& choices) {
   return advice.empty() ? "use one of: " + join(choices, ", ") : advice;
 }
 
-std::string without_credentials(std::string text) {
-  for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
-    at += 3;
-    const size_t end = std::min(text.find_first_of("/ \t\n", at), text.size());
-    const size_t sign = std::string_view(text).substr(at, end - at).rfind('@');
-    if (sign != std::string_view::npos) text.erase(at, sign + 1);
+std::string without_credentials(std::string_view text, UrlQuery query) {
+  std::string clean;
+  for (size_t mark = 0; (mark = text.find("://")) != std::string_view::npos;) {
+    clean += take(text, mark + 3);
+    const size_t sign = text.substr(0, text.find_first_of("/ \t\n")).rfind('@');
+    if (sign == std::string_view::npos) continue;
+    const std::string_view user = cut(take(text, sign), ':').first;
+    take(text, 1);
+    if (clean.ends_with("ssh://")) clean.append(user).append("@");
   }
-  return text;
+  clean += text;
+  return query == UrlQuery::keep ? clean : without_queries(clean, query);
 }
 
 std::string base64_encode(std::string_view bytes) {

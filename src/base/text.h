@@ -21,6 +21,9 @@ std::string join(const Strings& pieces, std::string_view separator);
 /// Splits at the first `separator`. Without one, the second half is empty.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
 
+/// Removes what comes before `end` from `text`, and returns it.
+std::string_view take(std::string_view& text, size_t end);
+
 /// The last `count` lines, indented to sit under an error message.
 std::string last_lines(std::string_view text, size_t count);
 
@@ -37,8 +40,14 @@ std::string did_you_mean(std::string_view word, const Strings& choices);
 /// As did_you_mean, but lists the choices if none is near.
 std::string suggest(std::string_view word, const Strings& choices);
 
-/// Removes `user:password@` from every URL in `text`.
-std::string without_credentials(std::string text);
+/// What becomes of a URL's query, which may hold a signature or a token.
+enum class UrlQuery {
+  keep,
+  hash,  ///< So that URLs can still be told apart.
+  drop,  ///< With the fragment.
+};
+/// Removes `user:password@` from every URL in `text`. An ssh address keeps its user.
+std::string without_credentials(std::string_view text, UrlQuery query = UrlQuery::keep);
 
 std::string base64_encode(std::string_view bytes);
 /// Skips line breaks. Throws if `text` is not base64.

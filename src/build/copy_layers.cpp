@@ -13,7 +13,8 @@ namespace {
 FileSet list_files(const FileCopy& request, const BuildContext& context) {
   Workspace& workspace = context.workspace;
   if (const auto* download = std::get_if<FileCopy::Download>(&request.from)) {
-    const auto pin = context.lock.downloads.find(with_secrets_hashed(download->url));
+    const auto pin =
+        context.lock.downloads.find(without_credentials(download->url, UrlQuery::hash));
     if (pin == context.lock.downloads.end())
       throw LocatedError(request.where, "the lock lacks this file", "run `cudaimg lock --upgrade`");
     const auto fetch = [blob = pin->second, download, &workspace] {

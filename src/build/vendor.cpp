@@ -52,7 +52,7 @@ class InputList {
     for (const auto& [name, pin] : lock.sources) add_source(pin);
     for (const FileCopy::Download& file : context.spec.downloads()) {
       add_download("file " + url_file_name(file.url),
-                   lock.downloads.at(with_secrets_hashed(file.url)), file.url);
+                   lock.downloads.at(without_credentials(file.url, UrlQuery::hash)), file.url);
     }
   }
 

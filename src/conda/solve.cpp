@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/process.h"
-#include "net/url.h"
 
 namespace cudaimg {
 namespace {
@@ -93,10 +92,11 @@ CondaSolution solve_conda(const CondaQuery& query, Workspace& workspace) {
       solution.needed_of_provided.push_back(name);
       continue;
     }
-    solution.pins.emplace(name, FilePin{record.at("version"),
-                                        without_secrets(record.at("url")),
-                                        {Digest::from_hex(record.at("sha256").get<std::string>()),
-                                         record.at("size")}});
+    solution.pins.emplace(
+        name,
+        FilePin{record.at("version"),
+                without_credentials(record.at("url").get<std::string>(), UrlQuery::drop),
+                {Digest::from_hex(record.at("sha256").get<std::string>()), record.at("size")}});
     for (const std::string& dependency : record.value("depends", Strings())) {
       waiting.push_back(dependency);
       if (conda_name(dependency) == "python") solution.python_packages.push_back(name);

@@ -112,8 +112,7 @@ std::string LayerContents::serialize() const {
 }
 
 LayerContents LayerContents::parse(Bytes bytes) {
-  std::string plain;
-  decompress(memory_source(bytes), [&](Bytes piece) { plain += piece; });
+  const std::string plain = decompress(memory_source(bytes));
   Decoder decode{plain};
   if (decode.number() != kRevision) {
     throw Error("the list of a layer's contents is from another version of cudaimg");

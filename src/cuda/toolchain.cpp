@@ -75,7 +75,8 @@ FilePins pin_archives(const std::string& release, const Strings& libraries, Plat
     }
     const nlohmann::json& file = manifest.at(name).at(platform->nvidia);
     pins.emplace(name, FilePin{manifest.at(name).at("version"),
-                               without_secrets(url_resolve(url, file.at("relative_path"))),
+                               without_credentials(url_resolve(url, file.at("relative_path")),
+                                                   UrlQuery::drop),
                                {Digest::from_hex(file.at("sha256").get<std::string>()),
                                 std::stoull(file.at("size").get<std::string>())}});
   }

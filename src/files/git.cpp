@@ -8,7 +8,6 @@
 #include "base/console.h"
 #include "base/process.h"
 #include "base/progress.h"
-#include "net/url.h"
 
 namespace cudaimg {
 namespace {
@@ -22,7 +21,7 @@ class Git {
     // A login in the URL serves its host, and stays off the command line and out of the checkout.
     const std::string host = url.substr(0, url.find('/', url.find("://") + 3) + 1);
     const std::array<std::pair<std::string, std::string>, 4> settings = {
-        {{"url." + host + ".insteadOf", without_login(host)},
+        {{"url." + host + ".insteadOf", without_credentials(host)},
          {"core.autocrlf", "false"},
          {"core.hooksPath", "/dev/null"},
          {"core.logAllRefUpdates", "false"}}};
@@ -84,7 +83,7 @@ GitCheckout check_out(const std::string& url, const std::string& revision,
     };
     return {revision, *tag, cache.tree(key_of(revision, *tag), unpack) / "work"};
   }
-  const std::string address = without_login(url);
+  const std::string address = without_credentials(url);
   return with_context(fmt::format("cannot check out {}", address), [&] {
     if (workspace.http().offline() && !url.starts_with("file:"))
       throw Error("it is not in the cache, and --offline is set");

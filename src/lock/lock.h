@@ -35,7 +35,7 @@ struct Lock {
   SourcePins sources;
   /// From conda-forge, for a CUDA whose wheels lack it. It is in the image only with `cuda.nvcc`.
   FilePins nvcc;
-  /// The URLs of `files:`, with_secrets_hashed.
+  /// The URLs of `files:`, without logins and with their queries hashed.
   std::map<std::string, Blob> downloads;
   StageTools stage;
   /// What compiles the final layer, and stays out of the image.

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "cuda/compatibility.h"
-#include "net/url.h"
 #include "os/installer.h"
 #include "python/project_file.h"
 #include "transport/transport.h"
@@ -31,11 +30,11 @@ std::string base_identity(const Spec& spec, Workspace& workspace) {
 /// Reading a uv.lock takes uv, which a build from a lock does without.
 std::string project_identity(const Spec& spec) {
   const std::string& file = spec.pip.from->value;
-  const Digest digest =
-      file.ends_with("uv.lock")
-          ? Digest::of(read_text(spec.directory / file))
-          : Digest::of_list(read_project_file(*spec.pip.from, spec.directory).lines);
-  return file + " " + digest.str();
+  if (file.ends_with("uv.lock"))
+    return file + " " + Digest::of(read_text(spec.directory / file)).str();
+  ProjectFile project = read_project_file(*spec.pip.from, spec.directory);
+  project.lines.push_back(project.requires_python);
+  return file + " " + Digest::of_list(project.lines).str();
 }
 
 std::string repository_identity(const OsRepository& repository) {
@@ -67,7 +66,8 @@ StoredImage read_base(const Spec& spec, const std::optional<Digest>& pinned, Wor
 Request request_of(const Spec& spec, Workspace& workspace) {
   Request request;
   const auto add = [&](const char* key, const Strings& values) {
-    for (const std::string& value : values) request[key].push_back(with_secrets_hashed(value));
+    for (const std::string& value : values)
+      request[key].push_back(without_credentials(value, UrlQuery::hash));
   };
   const auto sorted = [](const Strings& values) {
     const std::set<std::string> unique(values.begin(), values.end());

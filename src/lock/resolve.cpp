@@ -11,8 +11,8 @@
 #include "lock/choose_system.h"
 #include "lock/choose_tools.h"
 #include "lock/request.h"
-#include "net/url.h"
 #include "python/project_file.h"
+#include "python/specifiers.h"
 
 namespace cudaimg {
 namespace {
@@ -41,6 +41,13 @@ class Resolver {
     PipRequest request = spec_.pip;
     const ProjectFile project =
         request.from ? read_project_file(*request.from, spec_.directory) : ProjectFile();
+    if (lock_.python && !allows_python(project.requires_python, lock_.python->version)) {
+      throw LocatedError(
+          request.from->where,
+          fmt::format("`{}` requires Python {}, and the image has {}", request.from->value,
+                      project.requires_python, lock_.python->version.str()),
+          "set `python` to a version that fits");
+    }
     for (const std::string& line : project.lines)
       request.lines.push_back({line, request.from->where});
     try {
@@ -66,7 +73,7 @@ class Resolver {
 
   void resolve_downloads() {
     for (const auto& [url, sha256] : spec_.downloads()) {
-      const std::string name = with_secrets_hashed(url);
+      const std::string name = without_credentials(url, UrlQuery::hash);
       const auto old = previous_.downloads.find(name);
       const bool same = old != previous_.downloads.end() &&
                         sha256.value_or(old->second.digest) == old->second.digest;

@@ -10,7 +10,6 @@
 #include "lock/pin_list.h"
 #include "lock/request.h"
 #include "lock/resolve.h"
-#include "net/url.h"
 #include "python/names.h"
 
 namespace cudaimg {
@@ -40,7 +39,7 @@ bool release_pin(const std::string& name, const Lock& original, Lock& lock, Stri
     release(original.sources.at(source).build_wheels, pin.build_wheels, normal);
   if (release(original.nvcc, lock.nvcc, name)) lock.nvcc.clear();
   release(original.conda, lock.conda, name);
-  release(original.downloads, lock.downloads, with_secrets_hashed(name));
+  release(original.downloads, lock.downloads, without_credentials(name, UrlQuery::hash));
   return found;
 }
 

@@ -12,9 +12,10 @@
 namespace cudaimg {
 
 HttpError HttpResponse::error(const std::string& detail) const {
-  HttpError failure(fmt::format("{}: the server answered {}{}{}", without_secrets(url), status,
-                                detail.empty() ? "" : ", ", detail),
-                    status, status == 408 || status == 429 || status >= 500);
+  HttpError failure(
+      fmt::format("{}: the server answered {}{}{}", without_credentials(url, UrlQuery::drop),
+                  status, detail.empty() ? "" : ", ", detail),
+      status, status == 408 || status == 429 || status >= 500);
   const std::string wait = header("retry-after");
   const auto seconds = parse_number(wait);
   failure.retry_after =
@@ -37,13 +38,13 @@ Http::Session Http::take_session() {
 
 void Http::add_login(const std::string& url) {
   const std::lock_guard lock(mutex_);
-  if (without_secrets(url) != url) logins_.push_back(url);
+  if (without_credentials(url, UrlQuery::drop) != url) logins_.push_back(url);
 }
 
 std::string Http::with_login(const std::string& url) {
   const std::lock_guard lock(mutex_);
   for (const std::string& login : logins_) {
-    if (without_secrets(login) == url) return login;
+    if (without_credentials(login, UrlQuery::drop) == url) return login;
   }
   for (const std::string& login : logins_) {
     if (without_credentials(login) == login || url_origin(login) != url_origin(url)) continue;
@@ -54,11 +55,40 @@ std::string Http::with_login(const std::string& url) {
   return url;
 }
 
+void Http::trust_host(const std::string& host) {
+  const std::lock_guard lock(mutex_);
+  trusted_.push_back("https://" + lowercase(host));
+}
+
+bool Http::trusts(const std::string& url) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(trusted_, [&](const std::string& host) {
+    const std::string origin = url_origin(url);
+    return origin == host || origin.substr(0, origin.rfind(':')) == host;
+  });
+}
+
 HttpResponse Http::send(const HttpRequest& request) {
+  if (!request.use_logins || !trusts(request.url)) return send_once(request);
+  // libcurl would skip the check for any host that this one redirects to.
+  HttpRequest step = request;
+  for (int redirects = 0;; ++redirects) {
+    step.check_certificate = step.follow_redirects = !trusts(step.url);
+    HttpResponse response = send_once(step);
+    const std::string location = response.header("location");
+    if (response.status / 100 != 3 || location.empty() || redirects == Transfer::kMostRedirects)
+      return response;
+    step.url = url_resolve(step.url, location);
+    if (!step.url.starts_with("http")) return response;
+  }
+}
+
+HttpResponse Http::send_once(const HttpRequest& request) {
   const bool local = request.url.starts_with("file:");
   if (offline_ && !local) {
-    throw Error(fmt::format("{} is not in the cache", without_secrets(request.url)),
-                "run once without --offline");
+    throw Error(
+        fmt::format("{} is not in the cache", without_credentials(request.url, UrlQuery::drop)),
+        "run once without --offline");
   }
   Session session = take_session();
   HttpResponse response;

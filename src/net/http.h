@@ -35,6 +35,7 @@ struct HttpRequest {
   bool use_logins = true;
   /// Certificate authorities to trust besides the system's, as PEM.
   std::string extra_authorities = {};
+  bool check_certificate = true;
 };
 
 struct HttpResponse {
@@ -66,6 +67,9 @@ class Http {
   /// request for the same path.
   void add_login(const std::string& url);
 
+  /// Takes any certificate from "HOST" or "HOST:PORT", but never for a request to a registry.
+  void trust_host(const std::string& host);
+
   /// One attempt. Throws HttpError only if there is no whole response, whatever its status.
   HttpResponse send(const HttpRequest& request);
   /// Throws unless the response is a success.
@@ -80,6 +84,8 @@ class Http {
   using Session = Handle<void, close_session>;
 
   Session take_session();
+  HttpResponse send_once(const HttpRequest& request);
+  bool trusts(const std::string& url);
   std::string with_login(const std::string& url);
 
   bool offline_;
@@ -88,6 +94,7 @@ class Http {
   std::mutex mutex_;
   std::vector<Session> idle_;
   Strings logins_;
+  Strings trusted_;
 };
 
 /// Pauses before the attempt after number `tried`: for as long as the server asked, or else for a

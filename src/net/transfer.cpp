@@ -53,7 +53,7 @@ Transfer::Transfer(CURL* curl, const HttpRequest& request, const std::string& ur
       request_(request),
       to_skip_(request.resume_from),
       activity_(request.method == "GET" || request.method == "HEAD" ? "Fetching" : "Uploading",
-                fs::path(cut(without_credentials(request.url), '?').first).filename().native()) {
+                fs::path(without_credentials(request.url, UrlQuery::drop)).filename().native()) {
   set_policy();
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_ERRORBUFFER, reason_.data());
@@ -81,7 +81,9 @@ void Transfer::set_policy() {
   set(CURLOPT_PROTOCOLS_STR, request_.use_logins ? "http,https,file" : "http,https");
   set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
   set(CURLOPT_FOLLOWLOCATION, request_.follow_redirects ? 1L : 0L);
-  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_MAXREDIRS, kMostRedirects);
+  set(CURLOPT_SSL_VERIFYPEER, request_.check_certificate ? 1L : 0L);
+  set(CURLOPT_SSL_VERIFYHOST, request_.check_certificate ? 2L : 0L);
   set(CURLOPT_NETRC, long{request_.use_logins ? CURL_NETRC_OPTIONAL : CURL_NETRC_IGNORED});
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, 512L << 10);
@@ -160,8 +162,9 @@ HttpResponse Transfer::perform() {
   throw_if_cancelled();
   if (code != CURLE_OK) {
     const char* reason = reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(code);
-    HttpError error(fmt::format("{}: {}", without_secrets(request_.url), reason), 0,
-                    may_pass(code));
+    HttpError error(
+        fmt::format("{}: {}", without_credentials(request_.url, UrlQuery::drop), reason), 0,
+        may_pass(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
       error.hint = "to trust a private certificate authority, set SSL_CERT_FILE";
     }

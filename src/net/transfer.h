@@ -12,6 +12,8 @@ namespace cudaimg {
 /// One request on a libcurl handle.
 class Transfer {
  public:
+  static constexpr long kMostRedirects = 10;
+
   Transfer(CURL* curl, const HttpRequest& request, const std::string& url);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;

@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 
-#include "base/digest.h"
 #include "base/handle.h"
 #include "base/text.h"
 
@@ -39,25 +38,6 @@ std::optional<fs::path> url_local_path(const std::string& url) {
 
 std::string file_url(const fs::path& path) {
   return "file:///" + url_escape_path(path);
-}
-
-std::string without_secrets(const std::string& url) {
-  return without_credentials(url.substr(0, url.find_first_of("?#")));
-}
-
-std::string with_secrets_hashed(const std::string& text) {
-  std::string hashed = without_credentials(text);
-  for (size_t at = hashed.find("://"); at != std::string::npos; at = hashed.find("://", at + 1)) {
-    const size_t query = hashed.find_first_of("?# ", at);
-    if (query == std::string::npos || hashed[query] != '?') continue;
-    const size_t size = std::min(hashed.find_first_of("# ", query), hashed.size()) - query - 1;
-    hashed.replace(query + 1, size, Digest::of(hashed.substr(query + 1, size)).hex().substr(0, 12));
-  }
-  return hashed;
-}
-
-std::string without_login(const std::string& url) {
-  return url.find("ssh://") == std::string::npos ? without_credentials(url) : url;
 }
 
 bool url_is_loopback(const std::string& url) {

@@ -16,14 +16,6 @@ std::string url_file_name(const std::string& url);
 /// What a file: URL names.
 std::optional<fs::path> url_local_path(const std::string& url);
 
-/// `url` without its login and its query, which may hold a signature or a token.
-std::string without_secrets(const std::string& url);
-
-/// `text` with the logins of its URLs removed and their queries hashed, so that the URLs can still
-/// be told apart.
-std::string with_secrets_hashed(const std::string& text);
-/// `url` without a login that may be secret. The user of an ssh address stays.
-std::string without_login(const std::string& url);
 bool url_is_loopback(const std::string& url);
 
 /// `reference`, which may be relative, as seen from `base`.

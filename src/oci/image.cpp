@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <set>
 
-#include "oci/descriptor.h"
+#include "base/limits.h"
+#include "oci/document.h"
 
 namespace cudaimg {
 namespace {
 
+constexpr std::string_view kConfigType = "application/vnd.oci.image.config.v1+json";
 constexpr const char* kLayerName = "dev.cudaimg.layer";
 
 template <typename T>
@@ -84,6 +86,21 @@ std::map<Platform, Blob> members_of(const Json& index) {
   return members;
 }
 
+/// An index may leave out the platform of an image, or of another index.
+Blob choose_member(const Json& index, const std::optional<Platform>& platform) {
+  const std::map<Platform, Blob> members = members_of(index);
+  const Platform wanted = platform.value_or(Platform::host());
+  if (members.contains(wanted)) return members.at(wanted);
+  if (!platform && !members.empty()) return members.begin()->second;
+  for (const Json& member : manifests_of(index)) {
+    const auto type = optional_field<std::string>(member, "mediaType");
+    if (!member.contains("platform") && !member.contains("artifactType") &&
+        (type == kManifestType || type == kIndexType))
+      return blob_of(member);
+  }
+  throw InvalidInput("it has no image for " + wanted.str());
+}
+
 }  // namespace
 
 StoredImage serialize(Image image) {
@@ -93,34 +110,36 @@ StoredImage serialize(Image image) {
     layers.push_back(to_descriptor(layer.media_type, layer.blob));
     if (!layer.name.empty()) layers.back()["annotations"][kLayerName] = layer.name;
   }
-  const Json manifest = {
-      {"schemaVersion", 2},
-      {"mediaType", kManifestType},
-      {"config", to_descriptor("application/vnd.oci.image.config.v1+json", Blob::of(config))},
-      {"layers", layers}};
+  const Json manifest = {{"schemaVersion", 2},
+                         {"mediaType", kManifestType},
+                         {"config", to_descriptor(kConfigType, Blob::of(config))},
+                         {"layers", layers}};
   return {std::move(image), manifest.dump(), config};
 }
 
 std::vector<Digest> image_digests(const std::string& manifest) {
   std::vector<Digest> digests;
-  for (const auto& [platform, blob] : members_of(Json::parse(manifest)))
+  for (const auto& [platform, blob] : members_of(parse_document(manifest)))
     digests.push_back(blob.digest);
   return digests.empty() ? std::vector{Digest::of(manifest)} : digests;
 }
 
 std::string manifest_type(const std::string& manifest) {
-  const Json document = Json::parse(manifest);
+  const Json document = parse_document(manifest);
   return document.value("mediaType",
                         std::string(document.contains("manifests") ? kIndexType : kManifestType));
 }
 
 Image image_of(const std::string& config, std::vector<Layer> layers) {
-  const Json document = Json::parse(config);
+  const Json document = parse_document(config);
   const auto platform = Platform::find(platform_name(document));
   if (!platform) {
     throw InvalidInput(
         fmt::format("it is for {}, which is not supported", platform_name(document)));
   }
+  if (document.at("rootfs").value("type", "") != "layers")
+    throw InvalidInput("its root file system is not made of layers");
+  limit::kLayers.check(layers.size(), "it");
   const Json& diff_ids = document.at("rootfs").at("diff_ids");
   if (diff_ids.size() != layers.size()) {
     throw Error("its manifest and config list different layers", {}, Exit::faulty_image);
@@ -161,7 +180,7 @@ std::vector<Layer> ImageSet::layers() const {
 }
 
 ImageSet ImageSource::images() const {
-  const Json document = Json::parse(manifest);
+  const Json document = parse_document(manifest);
   std::vector<StoredImage> found;
   for (const auto& [platform, blob] : members_of(document)) found.push_back(image(platform));
   if (found.empty()) return image(std::nullopt);
@@ -171,26 +190,29 @@ ImageSet ImageSource::images() const {
 }
 
 StoredImage ImageSource::image(const std::optional<Platform>& platform) const {
-  const Json document = Json::parse(manifest);
-  if (document.contains("manifests")) {
-    const std::map<Platform, Blob> members = members_of(document);
-    const Platform wanted = platform.value_or(Platform::host());
-    const auto member =
-        platform || members.contains(wanted) ? members.find(wanted) : members.begin();
-    if (member == members.end()) throw InvalidInput("it has no image for " + wanted.str());
-    return ImageSource{read_manifest(member->second), blobs, read_manifest}.image(member->first);
+  std::string chosen = manifest;
+  Json document = parse_document(chosen);
+  for (uint64_t depth = 1; document.contains("manifests"); ++depth) {
+    limit::kNesting.check(depth, "its index");
+    // Another program might take the other meaning.
+    if (document.contains("layers")) throw InvalidInput("its manifest is an index too");
+    chosen = read_manifest(document_blob(choose_member(document, platform)));
+    document = parse_document(chosen);
   }
   if (!document.contains("layers")) throw InvalidInput("its manifest is in an obsolete format");
+  if (const auto type = optional_field<std::string>(document.at("config"), "mediaType");
+      type != kConfigType && type != "application/vnd.docker.container.image.v1+json")
+    throw InvalidInput(fmt::format("it is not an image: its config is `{}`", type));
   std::vector<Layer> layers;
   for (const Json& layer : document.at("layers")) {
     layers.push_back({blob_of(layer), blob_of(layer).digest, annotation(layer, kLayerName),
                       oci_layer_type(layer.at("mediaType").get<std::string>()), blobs});
   }
-  const std::string config = blobs.read(blob_of(document.at("config")));
+  const std::string config = blobs.read(document_blob(blob_of(document.at("config"))));
   Image found = image_of(config, std::move(layers));
   if (platform && found.platform != *platform)
     throw InvalidInput(fmt::format("it is for {}, not {}", found.platform.str(), platform->str()));
-  return {std::move(found), manifest, config};
+  return {std::move(found), chosen, config};
 }
 
 }  // namespace cudaimg

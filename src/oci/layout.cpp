@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "oci/descriptor.h"
+#include "oci/document.h"
 
 namespace cudaimg {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kTag = "org.opencontainers.image.ref.name";
 
 Json read_index(const LayoutReference& reference) {
-  return Json::parse(read_file(reference.directory / "index.json"));
+  return parse_document(read_file(reference.directory / "index.json"));
 }
 
 std::string or_latest(const std::string& tag) {
@@ -43,7 +43,7 @@ bool collect_blobs(const Json& document, const BlobDirectory& blobs, std::set<Di
     const Blob blob = blob_of(member);
     if (!found.insert(blob.digest).second) continue;
     if (!blobs.has(blob) ||
-        !collect_blobs(Json::parse(read_file(blobs.path(blob.digest))), blobs, found))
+        !collect_blobs(parse_document(read_file(blobs.path(blob.digest))), blobs, found))
       complete = false;
   }
   return complete;
@@ -80,7 +80,8 @@ std::string LayoutReference::str() const {
 }
 
 ImageSource read_tagged(const std::string& index, const std::string& tag, const BlobSource& blobs) {
-  return {blobs.read(find_manifest(manifests_of(Json::parse(index)), tag)), blobs};
+  return {blobs.read(document_blob(find_manifest(manifests_of(parse_document(index)), tag))),
+          blobs};
 }
 
 std::string tagged_index(const ImageSet& stored, const std::string& tag) {

@@ -36,6 +36,7 @@ PipSettings PipSettings::of_host() {
       .index_url = setting("index-url", "PIP_INDEX_URL"),
       .extra_index_urls = split(setting("extra-index-url", "PIP_EXTRA_INDEX_URL"), " \t\n"),
       .find_links = split(setting("find-links", "PIP_FIND_LINKS"), " \t\n"),
+      .trusted_hosts = split(setting("trusted-host", "PIP_TRUSTED_HOST"), " \t\n"),
       .no_index = !match(lowercase(setting("no-index", "PIP_NO_INDEX")), "1|true|yes|on").empty()};
   // pip skips a directory that is not there, and uv would stop.
   std::erase_if(settings.find_links, [](const std::string& link) {

@@ -9,6 +9,7 @@ struct PipSettings {
   std::string index_url;
   Strings extra_index_urls;
   Strings find_links;
+  Strings trusted_hosts;
   bool no_index = false;
 
   /// From pip's configuration files and PIP_* variables.

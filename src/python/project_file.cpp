@@ -64,6 +64,7 @@ ProjectFile read_pyproject(const toml::table& file, const fs::path& place) {
       sources[normalize_package_name(name.str())] = Node(source);
   }
   ProjectFile project;
+  project.requires_python = text_of(file["project"]["requires-python"]);
   for (size_t i = 0; dependencies[i]; ++i) {
     std::string line = text_of(dependencies[i]);
     const Strings parts = match(line, R"( *([\w.-]+) *(\[.*?\])?[^;]*(;.*)?)");
@@ -107,6 +108,7 @@ std::string pinned_line(Node package, const fs::path& place) {
 ProjectFile read_pins(const toml::table& file, const fs::path& place) {
   if (!file["packages"].is_array()) throw InvalidInput("it has no `packages`");
   ProjectFile project;
+  project.requires_python = text_of(file["requires-python"]);
   std::set<std::string> indexes;
   for (size_t i = 0; const Node package = file["packages"][i]; ++i) {
     project.lines.push_back(pinned_line(package, place));

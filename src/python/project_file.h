@@ -10,6 +10,7 @@ struct ProjectFile {
   Strings lines;
   /// The indexes that a lock's pins came from, which this host may not need or reach.
   Strings indexes;
+  std::string requires_python;
 };
 
 /// Reads the dependencies of a pyproject.toml, or the pins of a pylock.toml or uv.lock, without the

@@ -21,10 +21,14 @@ class Reader {
          {"--config-settings", "--global-option", "--install-option", "--no-build-isolation"}) {
       if (line.find(option) == std::string::npos) continue;
       return refuse_(raw.where, fmt::format("`{}` is not supported", option),
-                         "a build sees the locked wheels without any option, and takes its "
-                         "variables from `build.env`");
+                     "a build sees the locked wheels without any option, and takes its "
+                     "variables from `build.env`");
     }
     if (line.empty()) return;
+    if (line.starts_with('"') || line.starts_with('\'')) {
+      return refuse_(raw.where, fmt::format("`{}` is not a requirement", line),
+                     "remove the quotes");
+    }
     if (!constraint) result.as_written.push_back({line, raw.where});
     if (line.starts_with('-')) return add_option({line, raw.where}, directory, constraint);
     if (constraint) {
@@ -36,8 +40,10 @@ class Reader {
 
   void add_file(const Located<fs::path>& file, bool constraint) {
     const fs::path path = file.value.lexically_normal();
-    if (!fs::is_regular_file(path))
-      return refuse_(file.where, fmt::format("there is no file `{}`", fs::proximate(path).string()), "");
+    if (!fs::is_regular_file(path)) {
+      return refuse_(file.where, fmt::format("there is no file `{}`", fs::proximate(path).string()),
+                     "");
+    }
     if (!seen_.emplace(fs::canonical(path), constraint).second) return;
     std::istringstream text(read_text(path));
     Located<std::string> line{{}, {.file = fs::proximate(path), .line = 0, .text = {}}};
@@ -127,7 +133,7 @@ Requirements read_requirements_file(const fs::path& file, OnBadLine on_bad_line)
 }
 
 std::string without_comment(const std::string& line) {
-  const std::string spaced = " " + replace_all(line, "\t", " ");
+  const std::string spaced = " " + replace_all(replace_all(line, "\t", " "), "\xc2\xa0", " ");
   return join(split(spaced.substr(0, spaced.find(" #")), " \r\n"), " ");
 }
 

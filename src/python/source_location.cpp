@@ -51,8 +51,8 @@ SourceLocation SourceLocation::parse(const std::string& text) {
 }
 
 std::string SourceLocation::str() const {
-  const std::string place = kind == Kind::git ? "git+" + without_login(address)
-                            : is_remote()     ? without_secrets(address)
+  const std::string place = kind == Kind::git ? "git+" + without_credentials(address)
+                            : is_remote()     ? without_credentials(address, UrlQuery::drop)
                                               : address;
   return place + (revision.empty() ? "" : "@" + revision) +
          (subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);

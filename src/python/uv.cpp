@@ -47,7 +47,8 @@ std::string find_uv() {
 /// uv insists on some Python of the host, though the image's is the one that counts. Left to look
 /// for one, it starts every pyenv shim on every call, which takes seconds. A release carries one.
 std::string any_python() {
-  if (const fs::path own = this_program().replace_filename("uv-python"); fs::exists(own)) return own;
+  if (const fs::path own = this_program().replace_filename("uv-python"); fs::exists(own))
+    return own;
   constexpr int kOldest = 8;
   const std::string python = fs::weakly_canonical("/usr/bin/python3");
   const Strings minor = match(python, R"(.*/python3\.(\d+))");
@@ -56,7 +57,8 @@ std::string any_python() {
 
 /// Python ignores the first when uv asks it about itself, and refuses to start a build. Without the
 /// second, uv would download a Python that the host lacks.
-const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"}, {"UV_PYTHON_DOWNLOADS", "never"}};
+const Environment kNoBuilds = {{"PYTHONHASHSEED", "cudaimg builds in its own stage"},
+                               {"UV_PYTHON_DOWNLOADS", "never"}};
 
 Strings urls_with_variables(Strings urls) {
   std::ranges::transform(urls, urls.begin(), with_variables);
@@ -104,6 +106,13 @@ Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Worksp
         uv_index_urls(directory_), pip_.extra_index_urls, Strings{pip_.index_url}}) {
     for (const std::string& url : urls) workspace_.http().add_login(url);
   }
+  for (const std::string& host : trusted_hosts()) workspace_.http().trust_host(host);
+}
+
+Strings Uv::trusted_hosts() const {
+  Strings hosts = urls_with_variables(requirements_.option("--trusted-host"));
+  hosts.insert(hosts.end(), pip_.trusted_hosts.begin(), pip_.trusted_hosts.end());
+  return hosts;
 }
 
 Strings Uv::find_links() const {
@@ -147,6 +156,7 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
   add_if(!query.dependencies, "--no-deps");
   add_if(workspace_.http().offline(), "--offline");
   add_if(!workspace_.http().offline() && refresh, "--refresh");
+  for (const std::string& host : trusted_hosts()) words.push_back("--allow-insecure-host=" + host);
   add_if(pip_.no_index, "--no-index");
   add_if(requirements_.has("--pre"), "--prerelease=allow");
   // To pip, this option means that every index competes.
@@ -217,8 +227,9 @@ void Uv::throw_failure(const std::string& messages) const {
                          "write it as in requirements.txt, such as numpy==2.3.1");
     }
   }
-  if (says("No interpreter found")) throw Error("uv needs a Python on this host", "install python3");
-if (says("PYTHONHASHSEED")) {
+  if (says("No interpreter found"))
+    throw Error("uv needs a Python on this host", "install python3");
+  if (says("PYTHONHASHSEED")) {
     throw InvalidInput("a package needs a source that the spec does not name:" +
                            last_lines(cut(messages, '\n').first, 1),
                        "list it under `pip.override`, as NAME @ URL");

@@ -47,6 +47,7 @@ class Uv {
   Strings constraints;
 
  private:
+  Strings trusted_hosts() const;
   Strings arguments(const PackageQuery& query, const fs::path& output) const;
   Environment variables(const fs::path& scratch) const;
   bool assume_no_dependencies(const std::string& messages, std::set<std::string>& assumed) const;

@@ -93,7 +93,7 @@ WheelSource::Pins WheelSource::pin(const Resolution& resolution, const WheelPins
     }
     if (const auto old = known.find(wheel.name); old != known.end()) {
       const Blob& blob = old->second.blob;
-      if (!wheel.digest && old->second.source == without_secrets(wheel.url)) {
+      if (!wheel.digest && old->second.source == without_credentials(wheel.url, UrlQuery::drop)) {
         wheel.digest = blob.digest;
       }
       if (wheel.digest == blob.digest) wheel.size = blob.size;
@@ -121,10 +121,9 @@ void WheelSource::check_hashes(const WheelPins& pins, const Strings& added) cons
     }
     if (requirements().has("--require-hashes") &&
         (!text.empty() || std::ranges::count(added, name) == 0)) {
-      throw InvalidInput(
-          fmt::format("`--require-hashes` is set, and `{}` has no `--hash`", name),
-          fmt::format("if you trust it, add {}=={} --hash={}", name, pin.version,
-                      pin.blob.digest.str()));
+      throw InvalidInput(fmt::format("`--require-hashes` is set, and `{}` has no `--hash`", name),
+                         fmt::format("if you trust it, add {}=={} --hash={}", name, pin.version,
+                                     pin.blob.digest.str()));
     }
   }
 }
@@ -156,7 +155,7 @@ WheelPin WheelSource::pin_file(const std::string& version, const std::string& ur
       size.reset();  // Some servers refuse HEAD. Downloading tells the size too.
     }
   }
-  return {version, without_secrets(url),
+  return {version, without_credentials(url, UrlQuery::drop),
           digest && size ? Blob{*digest, *size} : workspace_.download(url, digest, 0)};
 }
 

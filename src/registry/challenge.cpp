@@ -1,17 +1,9 @@
 #include "registry/challenge.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "base/text.h"
 
 namespace cudaimg {
 namespace {
-
-/// Removes what comes before `end` from `text`, and returns it.
-std::string_view take(std::string_view& text, size_t end) {
-  return std::exchange(text, text.substr(std::min(end, text.size()))).substr(0, end);
-}
 
 std::string take_value(std::string_view& text) {
   take(text, text.find_first_not_of(" \t"));

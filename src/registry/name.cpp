@@ -27,6 +27,9 @@ ImageName ImageName::parse(std::string_view text) {
   if (name.host == kDockerHub && name.repository.find('/') == std::string::npos) {
     name.repository = "library/" + name.repository;
   }
+  constexpr size_t kLongest = 255;  // For Docker and containerd.
+  if (name.place().size() > kLongest)
+    throw InvalidInput(fmt::format("`{}` is longer than {} characters", name.place(), kLongest));
   return name;
 }
 

@@ -1,8 +1,10 @@
 #include "registry/referrers.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "oci/descriptor.h"
+#include "oci/document.h"
 
 namespace cudaimg {
 namespace {
@@ -14,7 +16,7 @@ std::string fallback_tag(const Digest& subject) {
 }
 
 Json::array_t listed_in(const std::optional<std::string>& index) {
-  return manifests_of(Json::parse(index.value_or("{}")));
+  return manifests_of(parse_document(index.value_or("{}")));
 }
 
 std::string type_of(const Json& descriptor) {
@@ -62,7 +64,10 @@ void attach(Repository& repository, const std::string& subject,
   if (pushed.empty() || repository.get_referrers(Digest::of(subject))) return;
 
   const std::string tag = fallback_tag(Digest::of(subject));
-  Json::array_t listed = listed_in(repository.get_manifest(tag));
+  const std::optional<std::string> index = repository.get_manifest(tag);
+  if (index && manifest_type(*index) != kIndexType)
+    throw Error(fmt::format("the tag `{}`, which lists attachments, holds something else", tag));
+  Json::array_t listed = listed_in(index);
   std::erase_if(listed, [&](const Json& old) {
     return std::ranges::count(artifacts, type_of(old), &Artifact::type) > 0;
   });
@@ -80,7 +85,7 @@ std::vector<Blob> find_attached(Repository& repository, const Digest& subject,
     const auto manifest = repository.get_manifest(blob_of(descriptor).digest.str());
     if (!manifest) continue;
     std::vector<Blob> parts;
-    for (const Json& part : optional_field<Json::array_t>(Json::parse(*manifest), "layers"))
+    for (const Json& part : optional_field<Json::array_t>(parse_document(*manifest), "layers"))
       parts.push_back(blob_of(part));
     return parts;
   }

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
+#include "base/console.h"
 #include "net/url.h"
 #include "oci/descriptor.h"
 
@@ -30,7 +34,16 @@ RegistrySession::RegistrySession(ImageName name, const std::string& actions, Htt
 HttpResponse RegistrySession::send_as_is(HttpRequest request) {
   request.use_logins = false;
   request.extra_authorities = authorities_;
-  return http_.send(request);
+  HttpResponse response = http_.send(request);
+  const Strings warning = match(response.header("warning"), R"re(299 - "(.*)")re");
+  if (!warning.empty()) {
+    static std::mutex mutex;
+    static std::set<std::string> shown;
+    const std::lock_guard lock(mutex);
+    if (shown.insert(warning[1]).second)
+      print_diagnostic(fmt::format("warning: {} says: {}\n", name_.host, warning[1]));
+  }
+  return response;
 }
 
 /// Finds the scheme, and how the registry wants to be logged in to.
@@ -90,10 +103,11 @@ RegistrySession::Token RegistrySession::request_token(const Strings& scopes) {
   const auto token =
       optional_field<std::string>(answer, answer.contains("token") ? "token" : "access_token");
   // Renewing at half its life leaves a token time to outlast the request that it starts.
-  const int lifetime = answer.contains("expires_in") && answer["expires_in"].is_number()
-                           ? answer["expires_in"].get<int>()
-                           : 60;
-  return {bearer_header(token), Clock::now() + std::chrono::seconds(lifetime / 2)};
+  const double lifetime = answer.contains("expires_in") && answer["expires_in"].is_number()
+                              ? std::clamp(answer["expires_in"].get<double>(), 0.0, 1e6)
+                              : 60;
+  return {bearer_header(token),
+          Clock::now() + std::chrono::seconds(static_cast<int>(lifetime / 2))};
 }
 
 /// The header to send, if any. `refused` is one that has just been answered with 401.
@@ -132,8 +146,9 @@ HttpResponse RegistrySession::send(HttpRequest request, const std::string& extra
 
 HttpError RegistrySession::error(const HttpResponse& response) {
   Strings reasons;
-  const Json body = Json::parse(response.body, nullptr, false);
-  for (const Json& reason : body.contains("errors") ? body["errors"] : Json::array()) {
+  Json body = Json::parse(response.body, nullptr, false);
+  if (!body.is_object()) body = Json::object();
+  for (const Json& reason : body["errors"]) {
     if (reason.contains("message") && reason["message"].is_string())
       reasons.push_back(reason["message"]);
   }

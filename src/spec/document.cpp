@@ -39,7 +39,10 @@ Value Value::load(const fs::path& file) {
     throw LocatedError(source->at(error.mark.pos), error.msg);
   } catch (const YAML::Exception& error) {
     const int last = static_cast<int>(source->text.find_last_not_of('\n')) + 1;
-    const Location where = source->at(std::min(error.mark.pos, last));
+    const int place = std::min(error.mark.pos, last);
+    // After `key:`, a no-break space is noticed only on a later line.
+    const size_t space = source->text.rfind(":\xc2\xa0", place);
+    const Location where = source->at(space == Bytes::npos ? place : static_cast<int>(space) + 1);
     std::string hint;
     if (std::ranges::count(where.text, '[') > 1) hint = "quote a value that holds brackets";
     if (where.text.starts_with('\t')) hint = "indent with spaces, not tabs";

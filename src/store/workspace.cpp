@@ -55,7 +55,7 @@ fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_
       size += bytes.size();
       if (size > blob.size) {
         throw Error(fmt::format("{} is not the expected file: it has more than {} bytes",
-                                without_secrets(url), blob.size));
+                                without_credentials(url, UrlQuery::drop), blob.size));
       }
       sink(bytes);
     };
@@ -87,8 +87,9 @@ Blob Workspace::download(const std::string& url, const std::optional<Digest>& ex
       if (send) return send(request);
       http_.expect(request);
     });
-    return with_context(fmt::format("{} is not the expected file", without_secrets(url)),
-                        [&] { return writer->commit(expected); });
+    return with_context(
+        fmt::format("{} is not the expected file", without_credentials(url, UrlQuery::drop)),
+        [&] { return writer->commit(expected); });
   });
 }
 

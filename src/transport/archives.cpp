@@ -4,7 +4,7 @@
 
 #include "archive/reader.h"
 #include "archive/tar.h"
-#include "oci/descriptor.h"
+#include "oci/document.h"
 
 namespace cudaimg {
 namespace {
@@ -49,7 +49,7 @@ StoredImage read_docker_manifest(const std::map<std::string, Blob>& members,
       throw Error(fmt::format("it lacks {}", path.dump()), {}, Exit::faulty_image);
     return found->second;
   };
-  const Json images = Json::parse(blobs.read(member("manifest.json")));
+  const Json images = parse_document(blobs.read(document_blob(member("manifest.json"))));
   if (images.size() != 1)
     throw InvalidInput(fmt::format("it holds {} images, not one", images.size()));
   std::vector<Layer> layers;
@@ -57,7 +57,8 @@ StoredImage read_docker_manifest(const std::map<std::string, Blob>& members,
     const Blob blob = member(path);
     layers.push_back({blob, blob.digest, {}, sniff_layer_type(blobs.file(blob)), blobs});
   }
-  return serialize(image_of(blobs.read(member(images.at(0).at("Config"))), std::move(layers)));
+  return serialize(
+      image_of(blobs.read(document_blob(member(images.at(0).at("Config")))), std::move(layers)));
 }
 
 std::string docker_manifest(const FileReference& reference, const StoredImage& stored) {
@@ -95,7 +96,8 @@ ImageSource read_archive(const FileReference& reference, const Cache& cache) {
     return {stored.manifest, blobs};
   }
   const bool oci = reference.format == FileReference::Format::oci_archive;
-  return read_tagged(blobs.read(members.at("index.json")), oci ? reference.tag : "", blobs);
+  return read_tagged(blobs.read(document_blob(members.at("index.json"))), oci ? reference.tag : "",
+                     blobs);
 }
 
 void write_archive(const FileReference& reference, const ImageSet& stored, const fs::path& path) {

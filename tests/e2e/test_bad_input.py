@@ -1,7 +1,9 @@
 """Malformed archives and oversized documents are refused by name, quickly and harmlessly."""
 
 import gzip
+import hashlib
 import io
+import json
 import os
 import struct
 import tarfile
@@ -252,3 +254,70 @@ def test_a_huge_requirements_file_is_not_read(directory):
         sparse.truncate(10**10)
     error = capped(Project(directory, BASE + "pip: -r r.txt")).build_error(2, "--offline")
     assert "r.txt` has more than 100.0 MB" in error
+
+
+def image_with(directory, edit):
+    """A project with the layout `image`, whose one descriptor `edit` makes."""
+    blobs = directory / "image/blobs/sha256"
+    blobs.mkdir(parents=True)
+
+    def add(kind, document):
+        content = (document if isinstance(document, str) else json.dumps(document)).encode()
+        name = hashlib.sha256(content).hexdigest()
+        (blobs / name).write_bytes(content)
+        media_type = f"application/vnd.oci.image.{kind}.v1+json"
+        return {"mediaType": media_type, "digest": f"sha256:{name}", "size": len(content)}
+
+    def manifest(config=(), **more):
+        usual = {"os": "linux", "architecture": "amd64", "rootfs": rootfs(0)}
+        described = add("config", config if isinstance(config, str) else usual | dict(config))
+        return add("manifest", {"config": described, "layers": []} | more)
+
+    (directory / "image/index.json").write_text(json.dumps({"manifests": [edit(add, manifest)]}))
+    return capped(Project(directory))
+
+
+def rootfs(layers, kind="layers"):
+    return {"type": kind, "diff_ids": ["sha256:" + "0" * 64] * layers}
+
+
+def nested(add, descriptor, depth):
+    for _ in range(depth):
+        descriptor = add("index", {"manifests": [{"mediaType": "text/x-other"}, descriptor]})
+    return descriptor
+
+
+IMAGES = {
+    "large": (lambda _, made: made({"a": "x" * 17_000_000}), "more than 16.0 MB"),
+    "deep": (lambda _, made: made('{"config":' + "[" * 10**6 + "]" * 10**6 + "}"), "64 levels"),
+    "indexes": (lambda add, made: nested(add, made(), 5000), "64 levels"),
+    "layers": (
+        lambda add, made: made({"rootfs": rootfs(9000)}, layers=[add("layer", "")] * 9000),
+        "more than 1000 layers",
+    ),
+    "not JSON": (lambda _, made: made("{"), "not valid JSON"),
+    "two meanings": (lambda _, made: made(manifests=[]), "an index too"),
+    "an artifact": (
+        lambda add, _: add("manifest", {"config": add("chart", "{}"), "layers": []}),
+        "it is not an image",
+    ),
+    "no layers": (lambda _, made: made({"rootfs": rootfs(0, "other")}), "not made of layers"),
+}
+
+
+@pytest.mark.parametrize("case", IMAGES)
+def test_a_bad_manifest_is_refused(directory, case):
+    edit, reason = IMAGES[case]
+    result = image_with(directory, edit).cudaimg("check", "oci:image", status=None)
+    assert result.returncode in [1, 2] and "image" in result.stderr and reason in result.stderr
+
+
+def test_an_index_need_not_name_platforms(directory):
+    project = image_with(directory, lambda add, made: nested(add, made({"a": '"[' * 99}), 2))
+    project.cudaimg("check", "oci:image")
+
+
+def test_a_name_from_an_archive_cannot_drive_the_terminal(project):
+    (project.directory / "bad").write_bytes(tar_of({"../\x1b[2J": ""}))
+    project.describe("files: [{from: bad, to: /data, unpack: true}]")
+    assert "`../?[2J` leads out" in project.build_error(1)

@@ -230,6 +230,12 @@ def test_tls_and_basic_logins_work_with_the_real_registry(project, directory):
         assert json.loads(run("skopeo", "inspect", *inspect).stdout)["Digest"] == digest
 
 
+def test_a_registrys_warning_is_shown_once(project, front):
+    front.inject("HEAD", status(404, {"Warning": '299 - "moving soon"'}), times=2)
+    result = project.cudaimg("push", "oci:images:new", f"{front.host}/app")
+    assert result.stderr.count(f"warning: {front.host} says: moving soon") == 1
+
+
 def pull(project, front, **options):
     """Pulls through the front, by copying to another registry's name."""
     project.use_empty_cache("pulled")

@@ -209,6 +209,9 @@ explicit = true
     assert project.resolve()["wheels"]["dep"] == "2"
 
     path = project.directory / "app" / file
+    path.write_text(path.read_text().replace(">=3.9", ">=3.12"))
+    assert "requires Python >=3.12, and the image has 3.11" in project.build_error(2)
+    path.write_text(path.read_text().replace(">=3.12", ">=3.9"))
     path.write_text(path.read_text().replace('"dep"', '"other"'))
     assert "stale: `from` changed" in project.build_error(2, "--locked")
 

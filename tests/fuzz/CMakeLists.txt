@@ -9,11 +9,11 @@ endif()
 # The parsers and what they stand on: a fifth of the program.
 set(parsers ${sources})
 list(FILTER parsers INCLUDE REGEX "/src/(archive/|base/|contents/|lock/lock|net/url|oci/(image|layer_writer|layout)|\
-python/(names|record|scripts|wheel)\\.|registry/(challenge|name)|store/blobs|transport/reference)")
+python/(names|record|scripts|wheel)\\.|registry/(challenge|name)|store/(blobs|usage)|transport/reference)")
 add_library(parsers STATIC ${parsers})
 target_include_directories(parsers PUBLIC $<TARGET_PROPERTY:cudaimg_core,INCLUDE_DIRECTORIES>)
 target_compile_definitions(parsers PUBLIC $<TARGET_PROPERTY:cudaimg_core,COMPILE_DEFINITIONS>)
-target_compile_options(parsers PUBLIC -fsanitize=fuzzer-no-link -ffunction-sections)
+target_compile_options(parsers PUBLIC -O1 -fsanitize=fuzzer-no-link -ffunction-sections)
 target_link_libraries(parsers PUBLIC $<TARGET_PROPERTY:cudaimg_core,LINK_LIBRARIES>)
 
 foreach(source IN LISTS targets)

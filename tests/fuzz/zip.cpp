@@ -32,11 +32,11 @@ std::optional<std::string> zlib_inflate(std::string deflated, int window, size_t
 std::string layer_of(const std::function<void(LayerWriter&)>& fill) {
   const TempPath directory(fs::temp_directory_path());
   fs::create_directory(directory.path());
-  const BlobDirectory blobs(directory.path());
+  const BlobDirectory blobs(directory.path(), directory.path());
   LayerWriter writer(blobs, Compression::gzip, 1);
   fill(writer);
   const Layer layer = writer.finish();
-  const std::string tar =
+  std::string tar =
       zlib_inflate(read_file(blobs.path(layer.blob.digest)), 16 + MAX_WBITS, SIZE_MAX).value_or("");
   require(Digest::of(tar) == layer.diff_id, "a layer is one gzip member, and has its diff ID");
   return tar;

@@ -41,6 +41,12 @@ TEST_CASE("versions compare by number, and match by whole fields") {
 TEST_CASE("logins are removed from URLs, and nothing else is") {
   CHECK(without_credentials("-i https://me:p@ss@host/a@b and http://token@x") ==
         "-i https://host/a@b and http://x");
+  const std::string text = "`https://me@a/b?key=1#part`, git+ssh://git:pw@c/d#e why?";
+  CHECK(without_credentials(text) == "`https://a/b?key=1#part`, git+ssh://git@c/d#e why?");
+  CHECK(without_credentials(text, UrlQuery::drop) == "`https://a/b`, git+ssh://git@c/d why?");
+  CHECK(without_credentials(text, UrlQuery::hash) == "`https://a/b?" +
+                                                         Digest::of("key=1").hex().substr(0, 12) +
+                                                         "#part`, git+ssh://git@c/d#e why?");
   CHECK(without_credentials("tool @ https://host/x mail@host") ==
         "tool @ https://host/x mail@host");
 }

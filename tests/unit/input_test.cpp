@@ -5,6 +5,7 @@
 #include "net/url.h"
 #include "python/names.h"
 #include "python/specifiers.h"
+#include "spec/variants.h"
 #include "support.h"
 
 namespace cudaimg {
@@ -20,7 +21,8 @@ Strings install_conda(const std::string& members, const std::string& paths = "[]
   Workspace workspace(directory / "cache", 1, true);
   Strings installed;
   CondaPackage({"1", file_url(directory / "odd.tar.bz2"), Blob::of(tar)}, workspace)
-      .install({3, 12}, [&](const Entry& entry, const Content&) { installed.push_back(entry.path); });
+      .install({3, 12},
+               [&](const Entry& entry, const Content&) { installed.push_back(entry.path); });
   return installed;
 }
 
@@ -72,11 +74,28 @@ TEST_CASE("a requirement's name is found in each of its forms") {
 }
 
 TEST_CASE("requires-python is held to the release, if that is known") {
-  for (const char* fitting : {"", ">=3.9, <3.12", "==3.11.*", "~=3.9", "~=3.11.1", "!=3.11", ">3.11"})
+  for (const char* fitting :
+       {"", ">=3.9, <3.12", "==3.11.*", "~=3.9", "~=3.11.1", "!=3.11", ">3.11"})
     CHECK(allows_python(fitting, {3, 11, 2}));
-  for (const char* unfit : {">=3.11.5", "<3.11", "==3.12.*", "~=3.10.1", "!=3.11.*", ">=3.9,<=3.11"})
+  for (const char* unfit :
+       {">=3.11.5", "<3.11", "==3.12.*", "~=3.10.1", "!=3.11.*", ">=3.9,<=3.11"})
     CHECK_FALSE(allows_python(unfit, {3, 11, 2}));
   CHECK(allows_python(">=3.11.5", {3, 11}));
+}
+
+TEST_CASE("text from a web page or a shell is read, or its fault is named") {
+  const TempPath directory = temporary_directory();
+  const auto load = [&](const std::string& text) {
+    write_file(directory / "app.yaml", text);
+    return read_requirements(load_spec(directory / "app.yaml").pip, directory.path());
+  };
+  CHECK(load("base: debian:12\npip: six\u00a0==1").packages.at(0).value == "six ==1");
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"name:\u00a0a\nbase: debian:12\n", "no-break space"},
+      {"base: debian:12\nuser\u200b: a\n", "zero-width space"},
+      {"base: debian:12\npip: ['\"six\"']\n", "remove the quotes"},
+  };
+  for (const auto& row : rows) check_contains(failure_of([&] { load(row.first); }), row.second);
 }
 
 TEST_CASE("UTF-16 without its mark is not mistaken for UTF-8") {
