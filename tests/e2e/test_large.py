@@ -35,7 +35,8 @@ def test_an_image_of_34_gb_with_files_over_8_gib_from_wheels_of_9_mb(project):
     project.use_empty_cache()
     layers = [layer for layer in project.build()["layers"] if layer["name"] in list("abcd")]
     assert len(layers) == 4
-    listing = run("tar", "-tzvf", project.image.blob(layers[0]), f"{SITE_PACKAGES}/a").stdout
+    path = f"{SITE_PACKAGES}/{layers[0]['name']}"
+    listing = run("tar", "--occurrence", "-tzvf", project.image.blob(layers[0]), path).stdout
     assert int(listing.split()[2]) == mebibytes << 20
 
 
