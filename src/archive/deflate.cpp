@@ -171,11 +171,14 @@ Deflater::Deflater()
 void Deflater::open_ended(Bytes plain, const Sink& out) {
   // libdeflate is several times faster than zlib, but always ends its stream.
   const size_t bound = libdeflate_deflate_compress_bound(compressor_.get(), plain.size());
-  if (closed_.size() < bound) closed_.resize(bound);
+  // Only the part that is written takes memory.
+  const Handle<void, std::free> closed(std::malloc(bound));
+  if (!closed) throw std::bad_alloc();
   const size_t size = libdeflate_deflate_compress(compressor_.get(), plain.data(), plain.size(),
-                                                  closed_.data(), bound);
+                                                  closed.get(), bound);
   inflate_and_reopen(
-      ByteSource::in_memory({closed_.data(), size}), [](Bytes) {}, out, out);
+      ByteSource::in_memory({static_cast<const char*>(closed.get()), size}), [](Bytes) {}, out,
+      out);
 }
 
 std::string inflate_whole(Bytes deflated, size_t size) {

@@ -41,7 +41,6 @@ class Deflater {
 
  private:
   std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
-  std::string closed_;
 };
 
 /// Inflates a stream whose plain size is known and fits in memory.

@@ -9,7 +9,7 @@ using namespace std::literals;
 
 constexpr size_t kChunkSize = 1 << 20;
 /// More would only wait for the hashes.
-constexpr size_t kMostThreads = 12;
+constexpr size_t kMostThreads = 8;
 constexpr Bytes kHeader = "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv;  // No name, time or system.
 constexpr Bytes kEmptyFinalBlock = "\x03\0"sv;
 
@@ -56,7 +56,8 @@ void GzipWriter::finish() {
 
 GzipWriter::Chunk& GzipWriter::chunk(size_t number) {
   std::optional<Chunk>& place = chunks_[number % chunks_.size()];
-  return place ? *place : place.emplace();
+  if (!place) place.emplace().plain.reserve(kChunkSize);
+  return *place;
 }
 
 void GzipWriter::compress_pending(std::launch launch) {

@@ -5,10 +5,11 @@
 namespace cudaimg {
 
 void Relay::write(Bytes bytes) {
-  constexpr size_t kBufferSize = 512 << 10;
+  constexpr size_t kBufferSize = 256 << 10;
   if (!threaded_) return sink_(bytes);
   while (!bytes.empty()) {
     std::string& current = buffer(filled_);
+    current.reserve(kBufferSize);
     const Bytes part = bytes.substr(0, kBufferSize - current.size());
     current += part;
     bytes.remove_prefix(part.size());

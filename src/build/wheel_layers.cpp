@@ -25,12 +25,14 @@ struct Effort {
 /// Layers are made side by side, so only one that would hold up the rest gets several threads.
 Effort effort_for(const PackageGroup& group, const WheelPins& pins, const BuildContext& context) {
   const size_t jobs = context.workspace.processors().count();
-  if (!group.files) return {jobs};
+  // Each thread that compresses takes 2 MB, and several layers may have them at once.
+  const size_t most = std::min<size_t>(jobs, 4);
+  if (!group.files) return {most};
   uint64_t own = 0;
   uint64_t all = 1;
   for (const std::string& name : group.packages) own += pins.at(name).blob.size;
   for (const auto& [name, pin] : pins) all += pin.blob.size;
-  Effort effort{std::min<size_t>(jobs, 1 + 2 * jobs * own / all)};
+  Effort effort{std::min<size_t>(most, 1 + 2 * jobs * own / all)};
   if (context.options.push_only && context.options.compression == Compression::gzip &&
       !group.bytecode && group.packages.size() == 1 && own >= kPiecedFrom)
     effort.origin = pins.at(group.packages[0]).blob;

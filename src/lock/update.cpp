@@ -209,7 +209,8 @@ void record_layers(const Spec& spec, LockFile& locks, LayerRecords layers, bool 
   for (auto& [key, record] : layers) {
     if (!replace && recorded.contains(key)) record = recorded.at(key);
   }
-  if (std::exchange(recorded, layers) == layers) return;
+  if (recorded == layers) return;
+  recorded = std::move(layers);
   try {
     write_lock(spec, locks);
   } catch (const std::exception& error) {

@@ -11,9 +11,10 @@ namespace {
 
 constexpr uint64_t kBatchSize = 2 << 20;
 
-void append_item(std::string& stream, Bytes item) {
-  append(stream, static_cast<uint32_t>(item.size()));
-  stream += item;
+void write_item(const File& stream, Bytes item) {
+  std::string size;
+  append(size, static_cast<uint32_t>(item.size()));
+  stream.write(size.append(item));
 }
 
 }  // namespace
@@ -39,12 +40,12 @@ Bytecode::Bytecode(const Wheel& wheel, Interpreter python, const Root& root, Wor
 void Bytecode::compile(const Wheel& wheel, size_t batch, const Root& root) const {
   const std::string imported_from =
       fmt::format("/{}/lib/{}/site-packages", kVenv, python_.versioned_name());
-  std::string sources;
+  const File input = File::in_memory();
   for (const Wheel::Member* member : batches_[batch]) {
-    append_item(sources, imported_from + member->path.substr(kSitePackages.size()));
-    append_item(sources, wheel.zip().read(*member->entry));
+    write_item(input, imported_from + member->path.substr(kSitePackages.size()));
+    write_item(input, wheel.zip().read(*member->entry));
   }
-  const File input = File::in_memory(sources);
+  input.rewind();
   const File output = File::create(output_of(batch));
   run_build_step({.root = root.directory(),
                   .read_only = true,

@@ -71,8 +71,9 @@ bool Repository::has(const Blob& blob) {
 }
 
 fs::path Repository::download(const Blob& blob) {
-  workspace_.download(session_.url("blobs/" + blob.digest.str()), blob.digest, blob.size,
-                      [&](const HttpRequest& request) { expect(request); });
+  workspace_.download(
+      session_.url("blobs/" + blob.digest.str()), blob.digest, blob.size,
+      [&](const HttpRequest& request) { expect(request); }, blob.size);
   return workspace_.cache().blobs().checked_path(blob);
 }
 

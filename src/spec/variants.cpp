@@ -181,13 +181,4 @@ Variants selected(Variants variants, const Selection& selection) {
   return variants;
 }
 
-Spec load_spec(const fs::path& file, const Selection& selection) {
-  Variants variants = selected(load_variants(file), selection);
-  if (variants.size() > 1)
-    throw InvalidInput("the spec has several variants", "choose one with --variant");
-  if (variants[0].specs.size() > 1)
-    throw InvalidInput("the spec has several platforms", "choose one with --platform");
-  return std::move(variants[0].specs[0]);
-}
-
 }  // namespace cudaimg

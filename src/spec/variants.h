@@ -27,7 +27,4 @@ struct Selection {
 /// Throws InvalidInput for a name or a platform that the spec does not have.
 Variants selected(Variants variants, const Selection& selection);
 
-/// The one image that is selected. Throws InvalidInput if there are several.
-Spec load_spec(const fs::path& file, const Selection& selection = {});
-
 }  // namespace cudaimg

@@ -50,18 +50,8 @@ fs::path Workspace::fetch(const Blob& blob, const std::vector<Address>& addresse
 
 fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_t priority) {
   const auto local = url_local_path(url);
-  const auto send_bounded = [&](HttpRequest request) {
-    request.sink = [&, sink = request.sink, size = request.resume_from](Bytes bytes) mutable {
-      size += bytes.size();
-      if (size > blob.size) {
-        throw Error(fmt::format("{} is not the expected file: it has more than {} bytes",
-                                without_credentials(url, UrlQuery::drop), blob.size));
-      }
-      sink(bytes);
-    };
-    http_.expect(request);
-  };
-  if (!local) return cache_.blobs().path(download(url, blob.digest, priority, send_bounded).digest);
+  if (!local)
+    return cache_.blobs().path(download(url, blob.digest, priority, {}, blob.size).digest);
   if (processors_.run(priority, [&] { return cache_.identify(*local); }) != blob) {
     throw Error(fmt::format("`{}` is not the expected file", local->string()));
   }
@@ -69,13 +59,16 @@ fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_
 }
 
 Blob Workspace::download(const std::string& url, const std::optional<Digest>& expected,
-                         uint64_t priority, const Sender& send) {
+                         uint64_t priority, const Sender& send, uint64_t size_limit) {
+  const std::string wrong = without_credentials(url, UrlQuery::drop) + " is not the expected file";
   return downloads_.run(priority, [&] {
     std::optional<BlobWriter> writer;
     uint64_t received = 0;
     const auto sink = [&](Bytes bytes) {
-      writer->write(bytes);
       received += bytes.size();
+      if (received > size_limit)
+        throw Error(fmt::format("{}: it has more than {} bytes", wrong, size_limit));
+      writer->write(bytes);
     };
     with_retries([&] {
       // Without a hash to check, two parts might come from two versions of the file.
@@ -87,9 +80,7 @@ Blob Workspace::download(const std::string& url, const std::optional<Digest>& ex
       if (send) return send(request);
       http_.expect(request);
     });
-    return with_context(
-        fmt::format("{} is not the expected file", without_credentials(url, UrlQuery::drop)),
-        [&] { return writer->commit(expected); });
+    return with_context(wrong, [&] { return writer->commit(expected); });
   });
 }
 

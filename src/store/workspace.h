@@ -52,7 +52,7 @@ class Workspace {
 
   /// Downloads a file into the cache, and resumes where a transfer breaks off.
   Blob download(const std::string& url, const std::optional<Digest>& expected, uint64_t priority,
-                const Sender& send = {});
+                const Sender& send = {}, uint64_t size_limit = UINT64_MAX);
 
  private:
   fs::path fetch_from(const std::string& url, const Blob& blob, uint64_t priority);

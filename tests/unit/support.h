@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "spec/variants.h"
 
 namespace cudaimg {
 
@@ -13,6 +14,10 @@ inline TempPath temporary_directory() {
   TempPath directory(fs::temp_directory_path());
   fs::create_directory(directory.path());
   return directory;
+}
+
+inline Spec load_spec(const fs::path& file) {
+  return load_variants(file).at(0).specs.at(0);
 }
 
 /// What the user would see if `work` fails; empty if it does not.
