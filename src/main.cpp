@@ -79,7 +79,7 @@ void define_cluster_build(CLI::App& build, Arguments& arguments) {
   CLI::Option* on = add_cluster_option(build, "--build-on", arguments.build_on,
                                        "Build the variants as one job array")
                         ->needs("--push")
-                        ->excludes("--output", "--on", "--launcher");
+                        ->excludes("--output", "--on", "--launcher", "--accept-layers");
   build.add_option("--job-image", arguments.job_image, "On Kubernetes, the image that has cudaimg")
       ->needs(on);
   build.add_option("--task", arguments.task)->group("");

@@ -48,6 +48,7 @@ ArchiveReader::ArchiveReader(Source source, Format format)
   if (format == Format::ar) archive_read_support_format_ar(reader);
   if (format == Format::rpm) {
     archive_read_support_filter_rpm(reader);
+    archive_read_support_filter_gzip(reader);  // The payload follows a header.
     archive_read_support_format_cpio(reader);
   }
   if (format == Format::bare) archive_read_support_format_raw(reader);

@@ -21,6 +21,7 @@ namespace {
 
 constexpr const char* kArtifactType = "application/vnd.cudaimg.inputs.v1";
 constexpr const char* kTitle = "org.opencontainers.image.title";
+constexpr const char* kSpecPath = "dev.cudaimg.spec";  ///< From the directory.
 constexpr const char* kFileType = "application/octet-stream";
 
 struct Input {
@@ -141,7 +142,22 @@ class InputList {
   std::vector<std::pair<std::string, std::function<Input()>>> wanted_;
 };
 
-StoredImage as_artifact(const Inputs& inputs) {
+/// Two specs can have one name, and the second must not take the place of the first's inputs.
+void check_not_taken(const LayoutReference& place, const fs::path& spec_file) {
+  fs::path owner;
+  try {
+    owner = annotation(Json::parse(read_layout(place).manifest), kSpecPath);
+  } catch (const Error&) {
+    return;  // Nothing has that tag.
+  }
+  owner = fs::canonical(place.directory) / owner;
+  if (!fs::is_regular_file(owner) || fs::equivalent(owner, spec_file)) return;
+  throw InvalidInput(fmt::format("`{}` holds the inputs of `{}` under the same name",
+                                 place.directory.string(), fs::canonical(owner).string()),
+                     "name another directory");
+}
+
+StoredImage as_artifact(const Inputs& inputs, const fs::path& spec_path) {
   StoredImage artifact{.image = {}, .manifest = {}, .config = "{}"};
   Json parts = Json::array();
   for (const auto& [title, input] : inputs) {
@@ -157,6 +173,7 @@ StoredImage as_artifact(const Inputs& inputs) {
       {"mediaType", kManifestType},
       {"artifactType", kArtifactType},
       {"config", to_descriptor("application/vnd.oci.empty.v1+json", Blob::of(artifact.config))},
+      {"annotations", {{kSpecPath, spec_path.string()}}},
       {"layers", parts}}.dump(1, ' ', false, Json::error_handler_t::replace);
   return artifact;
 }
@@ -173,6 +190,9 @@ void check_vendor_directory(const fs::path& directory) {
 
 Vendored vendor_inputs(const Variants& variants, const LockFile& locks, const fs::path& directory,
                        Workspace& workspace) {
+  const fs::path& spec_file = variants.at(0).specs.at(0).file;
+  const LayoutReference place = place_of(directory, spec_file);
+  check_not_taken(place, spec_file);
   Inputs inputs;
   for (const Variant& variant : variants) {
     for (const Spec& spec : variant.specs) {
@@ -182,8 +202,7 @@ Vendored vendor_inputs(const Variants& variants, const LockFile& locks, const fs
       InputList(context).fetch_into(inputs);
     }
   }
-  const fs::path& spec_file = variants.at(0).specs.at(0).file;
-  write_layout(place_of(directory, spec_file), as_artifact(inputs));
+  write_layout(place, as_artifact(inputs, fs::relative(spec_file, fs::absolute(directory))));
   return read_vendored(directory, spec_file);
 }
 

@@ -3,6 +3,7 @@
 #include "build/locking.h"
 #include "build/vendor.h"
 #include "cli/cluster_build.h"
+#include "cli/diagnostics.h"
 #include "cli/output.h"
 #include "cli/variant_build.h"
 
@@ -12,7 +13,14 @@ namespace {
 /// The variants' common layers are made once, and then found in the cache or the registry.
 std::vector<VariantResult> build_here(const Variants& all, const Variants& chosen,
                                       const Arguments& arguments, Workspace& workspace) {
-  const std::vector<fs::path> outputs = files_written(chosen, arguments);
+  std::vector<fs::path> outputs = files_written(chosen, arguments);
+  // An earlier call may have left the reports of the others.
+  for (const Variant& variant : all) {
+    const Arguments own = for_variant(arguments, variant);
+    for (const std::string& file : {own.digest_file, own.junit}) {
+      if (!file.empty()) outputs.emplace_back(file);
+    }
+  }
   std::deque<VariantBuild> builds;
   for (size_t i = 0; i < chosen.size(); ++i) {
     if (arguments.task.value_or(i) == i) builds.emplace_back(chosen[i], arguments, workspace);
@@ -22,8 +30,16 @@ std::vector<VariantResult> build_here(const Variants& all, const Variants& chose
   for (VariantBuild& build : builds) {
     const uint64_t downloaded = results.empty() ? 0 : workspace.http().downloaded_bytes();
     const uint64_t uploaded = workspace.http().uploaded_bytes();
-    const Exit exit = build.run(locks, outputs);
-    results.push_back({exit, build.report()});
+    try {
+      const Exit exit = build.run(locks, outputs);
+      results.push_back({exit, build.report()});
+    } catch (const std::exception& error) {
+      if (results.empty()) throw;
+      // The earlier variants' tags have moved, so their results are still reported.
+      const auto described = report_error(error);
+      results.push_back({described.exit, {{"variant", build.name()}, {"error", described.text}}});
+      break;
+    }
     results.back().report.update(
         {{"downloaded_bytes", workspace.http().downloaded_bytes() - downloaded},
          {"uploaded_bytes", workspace.http().uploaded_bytes() - uploaded}});

@@ -41,8 +41,9 @@ bool requires_pass(const Variant& variant, const Arguments& arguments) {
   const bool remote = arguments.remote.is_set();
   if (arguments.verify == VerifyMode::off && (remote || !arguments.junit.empty()))
     throw InvalidInput("--verify off excludes --launcher, --on and --junit");
-  if (remote || arguments.verify != VerifyMode::required) return remote;
-  if (!HostDriver::find())
+  if (arguments.remote.cluster == Cluster::kubernetes) return true;
+  if (!remote && arguments.verify != VerifyMode::required) return false;
+  if (!remote && !HostDriver::find())
     throw Error("verification is required, and this host has no NVIDIA GPU", {}, Exit::no_gpu);
   for (const Spec& spec : variant.specs) {
     if (spec.platform == Platform::host()) continue;

@@ -21,6 +21,7 @@ class VariantBuild {
 
   /// The result of `run`, for --json. Its `images` are empty if nothing was written or tagged.
   nlohmann::json report() const;
+  const std::string& name() const { return variant_.name; }
 
  private:
   struct Built {

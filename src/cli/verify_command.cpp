@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/progress.h"
 #include "cli/diagnostics.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
@@ -14,7 +15,10 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
   if (arguments.attest && name == nullptr)
     throw InvalidInput("--attest needs an image in a registry", "push it first");
   const Verifier verifier(arguments, name != nullptr, workspace);
-  const StoredImage stored = read_image(reference, workspace, arguments.platform);
+  const std::vector<StoredImage> all =
+      arguments.platform ? std::vector<StoredImage>() : read_images(reference, workspace).images;
+  const StoredImage stored =
+      all.size() == 1 ? all[0] : read_image(reference, workspace, arguments.platform);
   const Verification verification = verifier.run(stored, reference);
   verifier.write_report(verification, stored.digest());
 
@@ -23,6 +27,11 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
   } else if (!arguments.json) {
     std::cout << format_table(verification)
               << (verification.outcome == Exit::done ? "passed\n" : "") << std::flush;
+  }
+  for (const StoredImage& other : all) {
+    if (other.digest() == stored.digest()) continue;
+    progress("Note", fmt::format("{0} is not verified: on a host of that kind, add --platform {0}",
+                                 other.image.platform.str()));
   }
   if (arguments.attest) {
     verifier.attest(verification, stored,

@@ -1,6 +1,7 @@
 #include "lock/update.h"
 
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <algorithm>
 
@@ -190,7 +191,8 @@ LockFile update_lock(const Variants& variants, const LockOptions& options,
     const Activity resolving("Resolving", spec.label.empty() ? spec.file.native() : spec.label);
     Lock lock = resolve_image(image, locks, kept, upgrading, inspectors(spec), workspace);
     if (const Lock* before = predecessor(spec, image.request, existing)) {
-      lock.layers = before->layers;
+      if (existing.contains(spec.label) || differences(image.request, before->request).empty())
+        lock.layers = before->layers;
       report_changes(*before, lock);
     }
     progress("Locked",
@@ -212,7 +214,15 @@ void record_layers(const Spec& spec, LockFile& locks, LayerRecords layers, bool 
   if (recorded == layers) return;
   recorded = std::move(layers);
   try {
-    write_lock(spec, locks);
+    // Other commands may have written the lock since it was read.
+    const File directory = File::open(spec.directory);
+    flock(directory.fd(), LOCK_EX);
+    LockFile current = read_lock(spec.lock_file());
+    const auto own = current.find(spec.label);
+    if (own == current.end() || format_pins(own->second) != format_pins(locks.at(spec.label)))
+      return;
+    own->second.layers = recorded;
+    write_lock(spec, current);
   } catch (const std::exception& error) {
     progress("Note", fmt::format("the layers are not recorded in the lock: {}", error.what()));
   }

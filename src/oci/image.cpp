@@ -185,7 +185,10 @@ ImageSet ImageSource::images() const {
   for (const auto& [platform, blob] : members_of(document)) found.push_back(image(platform));
   if (found.empty()) return image(std::nullopt);
   ImageSet set(std::move(found));
-  if (set.images.size() == manifests_of(document).size()) set.manifest = manifest;
+  const auto is_found = [&](const Json& member) {
+    return std::ranges::count(set.images, blob_of(member).digest, &StoredImage::digest) > 0;
+  };
+  if (std::ranges::all_of(manifests_of(document), is_found)) set.manifest = manifest;
   return set;
 }
 

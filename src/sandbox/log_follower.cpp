@@ -1,40 +1,57 @@
 #include "sandbox/log_follower.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
-#include <condition_variable>
-#include <mutex>
+#include <array>
 
 #include "base/console.h"
 
 namespace cudaimg {
 
-LogFollower::LogFollower(const File& log, const Secrets& secrets) : log_(log), secrets_(secrets) {
-  if (!shows_rows() && verbosity() != Verbosity::verbose) return;
-  thread_ = std::jthread([this](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any never;
-    try {
-      for (bool ended = false; !ended; read_on(ended)) {
-        ended = never.wait_for(lock, stop, std::chrono::milliseconds(100),
-                               [&] { return stop.stop_requested(); });
-      }
-    } catch (const Error&) {
-      // The command has cut its own output short, as `> /dev/stdout` does.
-    }
-  });
+LogFollower::LogFollower(const Secrets& secrets) : secrets_(secrets) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create", "a pipe");
+  reading_ = File(ends[0], "a pipe");
+  writing_ = File(ends[1], "a pipe");
+  thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 
-void LogFollower::read_on(bool ended) {
-  const uint64_t size = log_.size();
-  if (size < offset_) offset_ = 0;
-  std::string text = log_.read_at(offset_, size - offset_);
+std::string LogFollower::finish() {
+  thread_.request_stop();
+  writing_ = {};
+  thread_.join();
+  return std::move(log_);
+}
+
+void LogFollower::follow(const std::stop_token& stop) {
+  std::array<char, 64 << 10> buffer{};
+  // Another sandbox that is just starting may hold the pipe open, so its end is not waited for.
+  for (;;) {
+    const bool ended = stop.stop_requested();
+    pollfd event{reading_.fd(), POLLIN, 0};
+    if (TEMP_FAILURE_RETRY(poll(&event, 1, ended ? 0 : 100)) <= 0) {
+      if (ended) break;
+      continue;
+    }
+    const ssize_t count = TEMP_FAILURE_RETRY(read(reading_.fd(), buffer.data(), buffer.size()));
+    if (count <= 0) break;
+    log_.append(buffer.data(), static_cast<size_t>(count));
+    show(false);
+  }
+  show(true);
+}
+
+void LogFollower::show(bool ended) {
+  if (!shows_rows() && verbosity() != Verbosity::verbose) return;
+  Bytes text = Bytes(log_).substr(shown_);
   // A secret is only recognised whole.
-  if (!ended) text.resize(text.find_last_of("\r\n") + 1);
-  offset_ += text.size();
-  const Strings lines =
-      split(replace_all(without_credentials(secrets_.masked(text)), "\t", "    "), "\r\n");
+  if (!ended) text = text.substr(0, text.find_last_of("\r\n") + 1);
+  shown_ += text.size();
+  const Strings lines = split(
+      replace_all(without_credentials(secrets_.masked(std::string(text))), "\t", "    "), "\r\n");
   if (lines.empty()) return;
   if (verbosity() != Verbosity::verbose) return activity_.quote(trim(lines.back()));
   const std::string margin = coloured(Colour::dim, fmt::format("{:>11.24} |", name_));

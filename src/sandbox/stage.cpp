@@ -90,7 +90,7 @@ ChangeCapture Stage::watch() const {
 
 void Stage::run(const Command& command) {
   const File nothing = File::open("/dev/null");
-  const File log = File::in_memory();
+  LogFollower log(command.secrets);
   Sandbox sandbox{.root = overlay_ ? overlay_->mount_point() : root_.directory(),
                   .binds = command.binds,
                   .command = command.arguments,
@@ -121,15 +121,13 @@ void Stage::run(const Command& command) {
     for (std::string path = bind.target; !root_.has(path); path = parent_of(path))
       mount_points.push_back(root_.locate(path));
   }
-  const int status = [&] {
-    const LogFollower follower(log, command.secrets);
-    return run_in_sandbox(sandbox);
-  }();
+  const int status = run_in_sandbox(sandbox);
+  const std::string output = log.finish();
   std::error_code in_use;
   for (const fs::path& path : mount_points) fs::remove(path, in_use);
   if (status == 0) return;
 
-  const std::string printed = without_credentials(command.secrets.masked(log.read_all()));
+  const std::string printed = without_credentials(command.secrets.masked(output));
   const fs::path kept = cache_.log_path(Digest::of(printed));
   write_file(kept, printed);
   throw PlacedError(

@@ -39,7 +39,8 @@ std::vector<Item> list_items(const Cache& cache) {
 /// Any change to a scratch path counts as a use.
 Time used_at(const fs::path& path, bool scratch) {
   struct stat status {};
-  if (lstat(path.c_str(), &status) != 0) return {};
+  // A chroot borrows its binds for a while, so what is away is in use.
+  if (lstat(path.c_str(), &status) != 0) return Time::max();
   if (scratch) status.st_atim = status.st_mtim = status.st_ctim;
   return last_use(status);
 }

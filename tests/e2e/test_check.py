@@ -72,6 +72,11 @@ def cublas_user(*requires):
     return user | installed("nvidia-cublas-cu12", "12.8.4.1", wheel)
 
 
+def app_for(machine):
+    program = elf(program=True)
+    return {"usr/local/bin/app": program[:18] + bytes([machine]) + program[19:]}
+
+
 STUBS = {"opt/cuda/stubs/libcuda.so": elf("libcuda.so.1")}
 COMPAT = libraries("opt/cuda/compat", "libcuda.so.1")
 OLD_STDCXX = libraries("opt/old", "libstdc++.so.6", defines="GLIBCXX_3.4")
@@ -79,6 +84,12 @@ TRITON = cuda() | installed("triton", "3.5.0")
 
 # The finding, the words in its message and remedy, the faulty image, and the mended one.
 CASES = {
+    "a program for another processor": (
+        "error wrong-platform",
+        "/usr/local/bin/app is for linux/arm64",
+        app_for(183),
+        app_for(62),
+    ),
     "an OS library": (
         "error missing-library",
         f"`demo` (/{SITE}/{MODULE}) needs libGL.so.1|add `libgl1` to `packages`",

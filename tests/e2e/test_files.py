@@ -184,6 +184,15 @@ def test_a_step_sees_the_network_only_if_it_asks_and_nothing_else_of_the_host(pr
     assert set(project.image.entries(slice(-2, -1))) == {"p", "e"}
 
 
+def test_writing_to_dev_stderr_neither_loses_output_nor_splits_a_secret(project):
+    project.env["TOKEN"] = "s3cr3t-" + os.urandom(8).hex()
+    command = "echo first; echo $token > /dev/stderr; echo last; false"
+    project.describe(f"run: [{{command: '{command}', secrets: [token]}}]")
+    printed = project.cudaimg("build", "app.yaml", "-v", status=1).stderr
+    assert "| first" in printed and "| last" in printed
+    assert project.env["TOKEN"][-6:] not in printed
+
+
 def test_a_secret_reaches_no_layer_key_or_log(project):
     secret = "s3cr3t-" + os.urandom(4).hex()
     cache = project.use_empty_cache()

@@ -106,3 +106,10 @@ def test_the_list_suits_github_and_gitlab(app):
 def test_a_call_that_cannot_work_is_refused_before_any_work(app, arguments, reason):
     assert reason in app.build_error(2, *arguments.split())
     assert not app.lock.exists()
+
+
+def test_a_failing_variant_leaves_the_earlier_results(project):
+    project.describe("matrix: {step: {good: {run: ['true']}, bad: {run: ['false']}}}")
+    result = project.cudaimg("build", project.spec.name, "--json", status=1)
+    good, bad = json.loads(result.stdout)["variants"]
+    assert good["images"] and "exited with status 1" in bad["error"]

@@ -172,7 +172,8 @@ def test_nvidias_rpm_installer_is_a_repository(app, server, key, index):
     local.publish()
     (local.root / "D42D0685.pub").write_text(key.armoured)
     name = "cuda-repo-rhel9-12-8-local"
-    installer = make_rpm(app.directory, name, "12.8.1", files={f"var/{name}": local.root})
+    gzip = "%define _binary_payload w9.gzdio"
+    installer = make_rpm(app.directory, name, "12.8.1", gzip, files={f"var/{name}": local.root})
     shutil.rmtree(local.root)
     index.add(make_wheel("nvidia-cuda-nvrtc-cu12", "12.8.93"))
     cuda = f"cuda: {{version: 12.8, libraries: [cudart], installer: {{path: {installer.name}}}}}"

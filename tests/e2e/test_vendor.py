@@ -60,6 +60,16 @@ def test_a_real_system_and_its_kernels_are_built_from_the_directory(real_project
     assert report["digest"] == real_project.image.index["manifests"][-1]["digest"]
 
 
+def test_another_spec_of_the_same_name_does_not_replace_the_inputs(tiny):
+    tiny.spec.write_text("base: oci:base\n")
+    (tiny.directory / "other").mkdir()
+    (tiny.directory / "other" / tiny.spec.name).write_text("base: oci:../base\n")
+    for _ in range(2):
+        tiny.cudaimg("vendor", tiny.spec.name, "inputs")
+    refused = tiny.cudaimg("vendor", f"other/{tiny.spec.name}", "inputs", status=2)
+    assert "under the same name" in refused.stderr
+
+
 def test_a_local_base_and_every_variant_are_saved(tiny):
     tiny.spec.write_text(
         """base: oci:base
