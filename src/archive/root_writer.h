@@ -36,7 +36,6 @@ class RootWriter {
   void hide(const fs::path& path);
   void hide_children(const fs::path& directory);
   void create(const fs::path& path, const Entry& entry, const Content& content);
-  
 
   Root root_;
   Options options_;

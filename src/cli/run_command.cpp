@@ -52,11 +52,11 @@ int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
   const RunOptions options = run_options(arguments, image.run);
   try {
     const auto driver = HostDriver::find();
-const int status = Container(image, driver, workspace).run(options);
-// That is the loader's status for a missing library, such as libcuda.
-if (status == 127 && !driver && image.run.env.contains("CUDA_VERSION"))
-  progress("Note", "this host has no NVIDIA driver, so the image ran without libcuda");
-return status;
+    const int status = Container(image, driver, workspace).run(options);
+    // That is the loader's status for a missing library, such as libcuda.
+    if (status == 127 && !driver && image.run.env.contains("CUDA_VERSION"))
+      progress("Note", "this host has no NVIDIA driver, so the image ran without libcuda");
+    return status;
   } catch (const CommandNotStarted& error) {
     report_error(error);
     return 127;  // As a shell does.

@@ -6,8 +6,8 @@
 
 #include "debian/deb_file.h"
 #include "debian/mirrors.h"
-#include "os/installation.h"
 #include "oci/unpack.h"
+#include "os/installation.h"
 
 namespace cudaimg {
 namespace {
@@ -69,7 +69,8 @@ void run_dpkg(Installation& installation, const OsPins& pins) {
     }
     for (const std::string& file : files) command.push_back("/tmp/" + file);
     // Any other locale costs each of the scripts' thousands of processes a dozen files.
-    installation.run(command, {{"PATH", fmt::format("/tmp/bin:{}", kDefaultPath)}, {"LC_ALL", "C"}});
+    installation.run(command,
+                     {{"PATH", fmt::format("/tmp/bin:{}", kDefaultPath)}, {"LC_ALL", "C"}});
   }
 }
 

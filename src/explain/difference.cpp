@@ -130,8 +130,8 @@ Difference compare(const std::string& label, const DiffSide& before, const DiffS
   difference.pull_bytes = size_of(added);
   difference.image_bytes = size_of(only_in(after.layers, {}));
   if (!files) return difference;
-  difference.files =
-      changes_between(files_of(gone, workspace), files_of(added, workspace), describe_file, is_same);
+  difference.files = changes_between(files_of(gone, workspace), files_of(added, workspace),
+                                     describe_file, is_same);
   return difference;
 }
 

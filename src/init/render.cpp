@@ -145,7 +145,8 @@ std::string section(const std::string& comment, const auto& write,
 }
 
 std::string shown(const fs::path& file, const fs::path& directory) {
-  return replace_all(fs::absolute(file).lexically_normal().lexically_proximate(directory), "\n", " ");
+  return replace_all(fs::absolute(file).lexically_normal().lexically_proximate(directory), "\n",
+                     " ");
 }
 
 }  // namespace

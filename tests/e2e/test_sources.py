@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tomllib
 from pathlib import Path
 
@@ -165,8 +164,7 @@ def test_a_later_tag_changes_a_git_package_only_on_upgrade(project, git_server):
     assert project.resolve()["sources"] == {"tool": "1"}
     repository.git("tag", "2")
     repository.git("update-server-info")
-    for checkout in Path(project.env["CUDAIMG_CACHE_DIR"]).glob("v1/trees/*/work"):
-        shutil.rmtree(checkout.parent)
+    project.use_empty_cache()
     project.build("--locked")
     assert value_of(project, "tool") == "1"
     assert project.resolve("--upgrade")["sources"] == {"tool": "2"}

@@ -320,7 +320,7 @@ def test_a_push_goes_up_by_digest_and_is_tagged_only_after_a_pass(fake, registry
         ("verify oci:x --on slurm", "`sbatch` is not on PATH"),
         ("verify oci:x --on slurm --launcher srun", "excludes"),
         ("verify oci:x --gpu-type a100", "requires --on"),
-        ("verify oci:x --on slurm --job-patch app.yaml", "only for --on kubernetes"),
+        ("verify oci:x --on slurm --job-patch app.yaml", "only for Kubernetes"),
         ("build app.yaml --on kubernetes", "build with --push"),
         ("build app.yaml --launcher srun --verify off", "--verify off excludes"),
     ],
