@@ -28,9 +28,9 @@ Strings expand(std::string_view search_path, const std::string& origin, Platform
 
 LoaderCache read_cache(const ImageView& image) {
   try {
-    return LoaderCache(image.read(LoaderCache::kPath), image.platform());
+    return {image.read(LoaderCache::kPath), image.platform()};
   } catch (const Error&) {
-    return LoaderCache({}, image.platform());  // ld.so ignores a damaged one.
+    return {Bytes(), image.platform()};  // ld.so ignores a damaged one.
   }
 }
 

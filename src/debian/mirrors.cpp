@@ -83,9 +83,10 @@ fs::path fetch_deb(const std::string& name, const OsPins& pins, Workspace& works
     mirrors = mirrors_of(archive, mirrors[0]);
     mirror_chosen = !environment(archive.variable.c_str()).empty();
   }
-  if (pins.snapshots.contains(pin.archive))
+  if (pins.snapshots.contains(pin.archive)) {
     std::ranges::copy(mirrors_of(pins.snapshots.at(pin.archive), mirror_chosen),
                       std::back_inserter(mirrors));
+  }
   return fetch_package(name, pin, mirrors, workspace);
 }
 

@@ -149,6 +149,14 @@ Lock resolve_image(const StaleImage& image, const LockFile& done, const LockFile
   return spec.label.empty() ? work() : with_context("cannot lock " + spec.label, work);
 }
 
+/// A renamed variant keeps its layers. A new one has none yet.
+LayerRecords inherited_layers(const StaleImage& image, const Lock& before,
+                              const LockFile& existing) {
+  const bool same =
+      existing.contains(image.spec->label) || differences(image.request, before.request).empty();
+  return same ? before.layers : LayerRecords();
+}
+
 void write_lock(const Spec& spec, const LockFile& locks) {
   TempPath::remove_abandoned(spec.directory);
   write_file(spec.lock_file(), format_lock(locks));
@@ -191,8 +199,7 @@ LockFile update_lock(const Variants& variants, const LockOptions& options,
     const Activity resolving("Resolving", spec.label.empty() ? spec.file.native() : spec.label);
     Lock lock = resolve_image(image, locks, kept, upgrading, inspectors(spec), workspace);
     if (const Lock* before = predecessor(spec, image.request, existing)) {
-      if (existing.contains(spec.label) || differences(image.request, before->request).empty())
-        lock.layers = before->layers;
+      lock.layers = inherited_layers(image, *before, existing);
       report_changes(*before, lock);
     }
     progress("Locked",
