@@ -71,8 +71,8 @@ std::vector<Id> run_solver(const PackagePool& pool, IdQueue& jobs) {
 
 /// As apt does, prefers a package to one that can take its place, such as libelogind0.
 void disfavour_replacements(const PackagePool& pool, IdQueue& jobs) {
-  IdQueue conflicts;
   for (const Id id : pool.all()) {
+    IdQueue conflicts;
     solvable_lookup_idarray(pool.at(id), SOLVABLE_CONFLICTS, conflicts.get());
     for (const Id name : conflicts.items()) {
       if (ISRELDEP(name) || name == pool.at(id)->name || pool.is_installed(id)) continue;
