@@ -30,8 +30,10 @@ REQUIREMENTS = {
 SMALL = "six"
 SMALL_VERSIONS = ["1.17.0", "1.16.0", "1.15.0", "1.14.0", "1.13.0", "1.12.0", "1.11.0"]
 
+# Buildah would not notice a change to a mounted file, so the pins are copied.
 INSTALL = """\
-RUN --mount=type=bind,source=uv,target=/uv --mount=type=bind,source={0}.txt,target=/pins.txt \\
+COPY {0}.txt /pins.txt
+RUN --mount=type=bind,source=uv,target=/uv \\
     {mount} /uv venv --no-cache --allow-existing /opt/venv && \\
     /uv pip install --python /opt/venv --no-cache --find-links {wheels} -r /pins.txt {flags}
 """
