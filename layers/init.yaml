@@ -13,6 +13,11 @@ conda_images: ['continuumio/.*conda.*', 'condaforge/(mini|mamba)forge.*', 'mamba
 # have a CUDA inside their wheel.
 torch: {1.13: 11.7, 2.1: 12.1, 2.5: 12.4, 2.7: 12.6, 2.8: 12.8, 2.11: 13.0, 2.15: 13.2}
 
+# What a -runtime image of NVIDIA's has besides NCCL: the package cuda-libraries, and NVTX. Only a
+# -devel image has the headers and CUPTI.
+runtime_libraries: [cublas, cudart, cufft, cufile, curand, cusolver, cusparse, npp, nvfatbin,
+                    nvjitlink, nvjpeg, nvrtc, nvtx]
+
 # The names that TORCH_CUDA_ARCH_LIST allows.
 architectures: {Maxwell: [50, 52], Pascal: [60, 61], Volta: [70], Turing: [75], Ampere: [80, 86],
                 Ada: [89], Hopper: [90], Blackwell: [100, 120]}

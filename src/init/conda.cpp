@@ -45,7 +45,7 @@ bool absorb_package(const std::string& name, const std::string& version, const L
     draft.want_cudnn(version, where);
   } else if (kinds.cuda(name) || kinds.libraries(name)) {
     if (kinds.cuda(name)) draft.want_cuda(version, where);
-    if (kinds.libraries(name)) draft.toolkit = std::max(draft.toolkit, Draft::Toolkit::runtime);
+    if (kinds.libraries(name)) draft.toolkit = std::max(draft.toolkit, Draft::Toolkit::libraries);
     draft.spec.cuda.nvcc |= kinds.nvcc(name);
   } else if (kinds.needless(name)) {
     draft.leave_out(where, name, "it serves only conda itself");

@@ -6,6 +6,7 @@
 
 #include "cuda/catalogue.h"
 #include "init/knowledge.h"
+#include "spec/patterns.h"
 
 namespace cudaimg {
 namespace {
@@ -111,7 +112,7 @@ void Draft::add_package(const Located<std::string>& package) {
     if (name.starts_with("libcudnn")) want_cudnn(name.substr(8, name.find('-') - 8), where);
     spec.cuda.nvcc |= kinds.nvcc(name);
     leave_out(where, text, "NVIDIA's libraries come from `cuda`, `cudnn` and `pip`");
-  } else if (match(text, R"([\w+.-]+(=[\w+.:~-]+)?)").empty()) {
+  } else if (match(text, kPackagePattern).empty()) {
     leave_out(where, text, "`packages` takes only NAME or NAME=VERSION");
   } else {
     if (name.starts_with("python3-")) {
@@ -150,7 +151,7 @@ void Draft::add_variable(const std::string& name, const std::string& value, cons
 }
 
 void Draft::add_index(const Located<std::string>& url) {
-  if (match(url.value, R"((https?|file)://\S+)").empty()) {
+  if (match(url.value, kIndexPattern).empty()) {
     leave_out(url.where, url.value, "it is not an index's URL");
     return;
   }
@@ -161,7 +162,7 @@ void Draft::add_index(const Located<std::string>& url) {
 
 std::string Draft::without_logins(const Located<std::string>& text) {
   std::string bare = without_credentials(text.value);
-  if (bare == text.value || text.value.find("ssh://") != std::string::npos) return text.value;
+  if (bare == text.value) return bare;
   note(text.where, fmt::format("the login in `{}` is left out: put it in ~/.netrc", bare));
   return bare;
 }

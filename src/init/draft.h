@@ -8,8 +8,9 @@ namespace cudaimg {
 
 /// A spec in the making. Its CUDA is what the project asks for until `settle` has run.
 struct Draft {
-  /// How much of CUDA the project's own image had.
-  enum class Toolkit { minimal, runtime, devel };
+  /// How much of CUDA the project's own image had: `runtime` and `devel` are NVIDIA's images, and
+  /// `libraries` is any of conda's.
+  enum class Toolkit { minimal, runtime, libraries, devel };
 
   Spec spec;
   Located<std::string> base;                   ///< Empty if the project does not say.

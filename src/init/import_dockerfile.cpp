@@ -9,6 +9,7 @@
 #include "init/knowledge.h"
 #include "init/script.h"
 #include "init/shell.h"
+#include "spec/patterns.h"
 
 namespace cudaimg {
 namespace {
@@ -203,7 +204,7 @@ class Translator {
 
   void user() {
     const std::string name = expand(current_->text);
-    if (match(name, R"([\w.-]+(:[\w.-]+)?)").empty()) return leave_out("it names no user");
+    if (match(name, kUserPattern).empty()) return leave_out("it names no user");
     draft().spec.user = {name, where()};
   }
 
@@ -275,7 +276,7 @@ class Translator {
                        {{"from", options["from"]}},
                        false,
                        where()});
-    } else if (type == "secret" && !match(options["id"], R"([A-Za-z_]\w*)").empty()) {
+    } else if (type == "secret" && !match(options["id"], kSecretPattern).empty()) {
       step.secrets.push_back(options["id"]);
       draft().note(where(),
                    fmt::format("pass the secret `{}` to `build`, and check how the step reads it",

@@ -9,6 +9,7 @@
 #include "init/knowledge.h"
 #include "init/render.h"
 #include "init/settle.h"
+#include "spec/patterns.h"
 
 namespace cudaimg {
 namespace {
@@ -80,7 +81,7 @@ Translation translate(const fs::path& file, const fs::path& directory) {
   draft.spec.directory = fs::canonical(directory);
   draft.spec.name = draft.spec.directory.filename();
   format_of(file).read(source, draft);
-  if (match(draft.spec.name, R"([^/:.\s][^/:\n]*)").empty()) draft.spec.name.clear();
+  if (match(draft.spec.name, kNamePattern).empty()) draft.spec.name.clear();
   settle(draft);
   return {render_spec(draft, source), format_notes(draft, fs::current_path())};
 }

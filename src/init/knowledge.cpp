@@ -16,6 +16,7 @@ InitKnowledge load_knowledge() {
   all.default_base = data["default_base"].Scalar();
   all.default_cuda = Version::leading(data["default_cuda"].Scalar());
   all.oldest_gcc = data["oldest_gcc"].as<decltype(all.oldest_gcc)>();
+  all.runtime_libraries = data["runtime_libraries"].as<Strings>();
   all.conda_images = {data["conda_images"].as<Strings>()};
   for (const auto& [torch, cuda] : data["torch"].as<Names>()) {
     all.torch[Version::leading(torch)] = Version::leading(cuda);

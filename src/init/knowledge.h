@@ -19,6 +19,7 @@ struct InitKnowledge {
   std::string default_base;
   Version default_cuda;
   std::map<std::string, int> oldest_gcc;
+  Strings runtime_libraries;
   Patterns conda_images;
   std::map<Version, Version> torch;
   std::map<std::string, std::vector<int>> architectures;

@@ -84,8 +84,10 @@ void put_files(Out& out, const std::vector<FileCopy>& files, const Draft& draft)
 void put_cuda(Out& out, const CudaRequest& cuda) {
   if (cuda.version && (cuda.nvcc || !cuda.libraries.empty())) {
     out << "cuda" << YAML::BeginMap << "version" << cuda.version->value.str();
-    if (!cuda.libraries.empty()) {
+    if (cuda.libraries.size() == 1) {
       out << "libraries" << cuda.libraries[0] << YAML::Comment("or only some: [cublas, cufft]");
+    } else if (!cuda.libraries.empty()) {
+      put_words(out, "libraries", cuda.libraries);
     }
     if (cuda.nvcc) out << "nvcc" << true;
     out << YAML::EndMap;

@@ -235,6 +235,20 @@ void choose_gpus(const Version& cuda, Draft& draft) {
   });
 }
 
+void choose_libraries(const Version& cuda, Draft& draft) {
+  using enum Draft::Toolkit;
+  const CudaCatalogue& catalogue = CudaCatalogue::get();
+  // An old CUDA comes whole anyway.
+  if (draft.toolkit == minimal || catalogue.from_conda(cuda)) return;
+  draft.spec.cuda.libraries = draft.toolkit == runtime ? known().runtime_libraries : Strings{"all"};
+  const auto is_nccl = [](const Located<std::string>& line) {
+    return required_package(line.value).starts_with("nvidia-nccl");
+  };
+  if (draft.toolkit == libraries || std::ranges::any_of(draft.requirements, is_nccl)) return;
+  draft.leave_out(draft.toolkit_where, "NCCL",
+                  fmt::format("for several GPUs, add nvidia-nccl-cu{} to `pip`", cuda.field(0)));
+}
+
 /// Compilers stay in the image only where its steps, or its user, will run them.
 void choose_compilers(Draft& draft) {
   Spec& spec = draft.spec;
@@ -279,10 +293,7 @@ void settle(Draft& draft) {
   choose_python(draft);
   if (!cuda.version) return;
   choose_gpus(cuda.version->value, draft);
-  // An old CUDA comes whole anyway.
-  if (draft.toolkit != Draft::Toolkit::minimal && !demands.framework &&
-      !CudaCatalogue::get().from_conda(cuda.version->value))
-    cuda.libraries = {"all"};
+  if (!demands.framework) choose_libraries(cuda.version->value, draft);
 }
 
 }  // namespace cudaimg

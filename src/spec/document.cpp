@@ -111,6 +111,11 @@ Strings Value::texts() const {
   return texts;
 }
 
+Digest Value::sha256(const std::string& hint) const {
+  const std::string typed = matching("(sha256:)?[0-9a-fA-F]{64}", "a SHA-256", hint);
+  return Digest::from_hex(replace_all(lowercase(typed), "sha256:", ""));
+}
+
 void Value::collect(std::vector<Member>& found, std::vector<YAML::Node>& visited) const {
   if (is_null() || std::ranges::any_of(visited, [&](auto& node) { return node.is(node_); })) return;
   if (!is_map()) fail(name_ + " must be a map of `key: value` pairs");

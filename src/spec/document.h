@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/location.h"
 #include "base/text.h"
@@ -36,7 +37,20 @@ class Value {
   bool boolean() const;
   /// A single value counts as a list of one, and nothing as an empty list.
   std::vector<Value> list() const;
+  /// The same, where a single map counts as a list of one too.
+  std::vector<Value> items() const { return is_map() ? std::vector{*this} : list(); }
   Strings texts() const;
+  Digest sha256(const std::string& hint) const;
+
+  /// What `parse` makes of the text. Its InvalidInput is made to point here.
+  auto parsed(const auto& parse) const {
+    const std::string typed = text();
+    try {
+      return parse(typed);
+    } catch (const InvalidInput& error) {
+      fail(error.what(), error.hint);
+    }
+  }
 
   struct Member;
   /// A map's members in order, with `<<` merges applied.
@@ -82,6 +96,9 @@ class Fields {
   /// The items of a list; none if the key is absent.
   std::vector<Value> list(std::string_view key) const {
     return (*this)[key] ? (*this)[key]->list() : std::vector<Value>();
+  }
+  std::vector<Value> items(std::string_view key) const {
+    return (*this)[key] ? (*this)[key]->items() : std::vector<Value>();
   }
   Strings texts(std::string_view key) const {
     return (*this)[key] ? (*this)[key]->texts() : Strings();

@@ -28,7 +28,7 @@ Value merged(const Value::Member& old, const Value::Member& added) {
   }
   std::vector<Value> items;
   for (const Value& side : {old.value, added.value}) {
-    for (const Value& item : side.is_map() ? std::vector{side} : side.list()) items.push_back(item);
+    for (const Value& item : side.items()) items.push_back(item);
   }
   return old.value.with_items(items);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "python/names.h"
+#include "spec/patterns.h"
 
 namespace cudaimg {
 namespace {
@@ -49,20 +50,15 @@ PipRequest read_pip(const Value& value, const fs::path& directory) {
   }
   if (const auto packages = fields["packages"]) request.lines = read_pip_lines(*packages);
   if (const auto bytecode = fields["bytecode"]) request.bytecode = bytecode->boolean();
-  if (const auto indexes = fields["indexes"]) {
-    for (const Value& index : indexes->list()) {
-      request.indexes.push_back(index.matching(R"((https?|file)://\S+)", "an index's URL",
-                                               "for a directory of wheels, use `find_links`"));
-    }
+  for (const Value& index : fields.list("indexes")) {
+    request.indexes.push_back(index.matching(kIndexPattern, "an index's URL",
+                                             "for a directory of wheels, use `find_links`"));
   }
-  if (const auto links = fields["find_links"]) {
-    for (const Value& item : links->list()) {
-      const std::string link = item.text();
-      if (link.find("://") == std::string::npos && !fs::exists(directory / link)) {
-        item.fail(fmt::format("there is no directory `{}`", link));
-      }
-      request.find_links.push_back(link);
-    }
+  for (const Value& item : fields.list("find_links")) {
+    const std::string link = item.text();
+    if (link.find("://") == std::string::npos && !fs::exists(directory / link))
+      item.fail(fmt::format("there is no directory `{}`", link));
+    request.find_links.push_back(link);
   }
   return request;
 }

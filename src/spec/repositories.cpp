@@ -69,10 +69,8 @@ OsRepository read_repository(const Value& value, const fs::path& directory) {
 }  // namespace
 
 OsRepositories read_repositories(const Fields& spec, const fs::path& directory) {
-  if (const auto one = spec["repositories"]; one && one->is_map())
-    return {read_repository(*one, directory)};
   OsRepositories repositories;
-  for (const Value& item : spec.list("repositories"))
+  for (const Value& item : spec.items("repositories"))
     repositories.push_back(read_repository(item, directory));
   return repositories;
 }
@@ -91,11 +89,7 @@ CudaInstaller read_installer(const Value& value, const fs::path& directory) {
               "use NVIDIA's local .deb or .rpm, or see docs/repositories.md for a recipe");
   }
   CudaInstaller installer{.url = {}, .path = {}, .sha256 = {}, .where = value.where()};
-  if (sha256) {
-    const std::string text =
-        sha256->matching("(sha256:)?[0-9a-fA-F]{64}", "a SHA-256", "take it from sha256sum");
-    installer.sha256 = Digest::from_hex(replace_all(lowercase(text), "sha256:", ""));
-  }
+  if (sha256) installer.sha256 = sha256->sha256("take it from sha256sum");
   if (url) {
     installer.url = url->matching(R"(https?://\S+)", "an http or https URL", "use `path`");
   } else {

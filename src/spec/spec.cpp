@@ -10,6 +10,7 @@
 #include "cuda/compatibility.h"
 #include "python/pin.h"
 #include "spec/document.h"
+#include "spec/patterns.h"
 #include "spec/pip.h"
 #include "spec/repositories.h"
 
@@ -27,25 +28,9 @@ std::optional<Located<Version>> read_version(const std::optional<Value>& value,
   return Located<Version>{*version, value->where()};
 }
 
-Base read_base(const Value& value, const fs::path& directory) {
-  const std::string text = value.text();
-  try {
-    return parse_base(text, directory);
-  } catch (const InvalidInput& error) {
-    value.fail(error.what(), error.hint);
-  }
-}
-
 std::set<Platform> read_platforms(const Fields& spec) {
   std::set<Platform> platforms;
-  for (const Value& item : spec.list("platforms")) {
-    const std::string text = item.text();
-    try {
-      platforms.insert(Platform::parse(text));
-    } catch (const InvalidInput& error) {
-      item.fail(error.what(), error.hint);
-    }
-  }
+  for (const Value& item : spec.list("platforms")) platforms.insert(item.parsed(Platform::parse));
   if (platforms.empty()) platforms.emplace();
   return platforms;
 }
@@ -90,9 +75,7 @@ CudaRequest read_cuda(const Fields& spec, const fs::path& directory,
   } else {
     request.version = read_version(cuda, "12.8");
   }
-  if (const auto gpus = spec["gpus"]) {
-    for (const Value& gpu : gpus->list()) request.gpus.push_back(read_gpu(gpu));
-  }
+  for (const Value& gpu : spec.list("gpus")) request.gpus.push_back(read_gpu(gpu));
   if (request.version) {
     check_compatibility(request, request.version->value);
   } else if (request.cudnn) {
@@ -135,11 +118,7 @@ VerifyRequest read_verify(const Value& value, const fs::path& directory) {
   }
   request.run = fields.texts("run");
   for (const Value& item : fields.list("allow")) {
-    try {
-      check_finding_id(item.text());
-    } catch (const InvalidInput& error) {
-      item.fail(error.what(), error.hint);
-    }
+    item.parsed(check_finding_id);
     request.allow.push_back(item.text());
   }
   return request;
@@ -174,11 +153,13 @@ std::vector<Spec> read_specs(const Value& document, const fs::path& file,
   spec.directory = fs::canonical(fs::absolute(file).parent_path());
   spec.name = file.stem();
   if (const auto name = fields["name"]) {
-    spec.name = name->matching(R"([^/:.\s][^/:\n]*)", "a name", "it names a directory: no / or :");
+    spec.name = name->matching(kNamePattern, "a name", "it names a directory: no / or :");
   }
   const auto base = fields["base"];
   if (!base) document.fail("the spec has no `base`", "add `base: debian:12`");
-  spec.base = {read_base(*base, spec.directory), base->where()};
+  spec.base = {
+      base->parsed([&](const std::string& text) { return parse_base(text, spec.directory); }),
+      base->where()};
   spec.cuda = read_cuda(fields, spec.directory, spec.installer);
   spec.python = read_version(fields["python"], "3.11");
   if (spec.python && spec.python->value < kOldestPython.first(spec.python->value.size())) {

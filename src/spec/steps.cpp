@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "spec/document.h"
+#include "spec/patterns.h"
 
 namespace cudaimg {
 namespace {
@@ -10,11 +11,7 @@ namespace {
 FileCopy::Download read_download(const Value& url, const std::optional<Value>& sha256) {
   FileCopy::Download download{
       url.matching(R"(https?://\S+)", "an http or https URL", "for a local file, use `from`"), {}};
-  if (sha256) {
-    const std::string text = sha256->matching("(sha256:)?[0-9a-fA-F]{64}", "a SHA-256",
-                                              "leave it out, and `cudaimg lock` records it");
-    download.sha256 = Digest::from_hex(lowercase(text.substr(text.size() - 64)));
-  }
+  if (sha256) download.sha256 = sha256->sha256("leave it out, and `cudaimg lock` records it");
   return download;
 }
 
@@ -63,7 +60,7 @@ Step read_step(const Value& value) {
   Step step{fields["command"]->located_text(), fields.flag("network")};
   for (const Value& secret : fields.list("secrets")) {
     step.secrets.push_back(
-        secret.matching(R"([A-Za-z_]\w*)", "a secret's name", "name it like a variable"));
+        secret.matching(kSecretPattern, "a secret's name", "name it like a variable"));
   }
   return step;
 }
@@ -71,17 +68,14 @@ Step read_step(const Value& value) {
 }  // namespace
 
 std::vector<FileCopy> read_files(const Fields& fields, const fs::path& directory) {
-  const auto files = fields["files"];
-  if (files && files->is_map()) return {read_file_copy(*files, directory)};
   std::vector<FileCopy> copies;
-  for (const Value& item : fields.list("files")) copies.push_back(read_file_copy(item, directory));
+  for (const Value& item : fields.items("files")) copies.push_back(read_file_copy(item, directory));
   return copies;
 }
 
 std::vector<Step> read_steps(const Fields& fields) {
-  if (const auto run = fields["run"]; run && run->is_map()) return {read_step(*run)};
   std::vector<Step> steps;
-  for (const Value& item : fields.list("run")) steps.push_back(read_step(item));
+  for (const Value& item : fields.items("run")) steps.push_back(read_step(item));
   return steps;
 }
 
@@ -89,8 +83,7 @@ std::vector<Located<std::string>> read_packages(const Fields& fields) {
   std::vector<Located<std::string>> packages;
   for (const Value& item : fields.list("packages")) {
     packages.push_back(
-        {item.matching(R"([\w+.-]+(=[\w+.:~-]+)?)", "a package", "write NAME or NAME=VERSION"),
-         item.where()});
+        {item.matching(kPackagePattern, "a package", "write NAME or NAME=VERSION"), item.where()});
   }
   return packages;
 }
@@ -131,8 +124,7 @@ Variables read_variables(const Value& value) {
 }
 
 Located<std::string> read_user(const Value& value) {
-  return {value.matching(R"([\w.$-]+(:[\w.$-]+)?)", "a user", "write USER or USER:GROUP"),
-          value.where()};
+  return {value.matching(kUserPattern, "a user", "write USER or USER:GROUP"), value.where()};
 }
 
 Located<fs::path> read_local_path(const Value& value, const fs::path& directory) {

@@ -122,6 +122,21 @@ TRANSLATIONS = {
         "conda:\n  - pytorch\n  - zlib=1.3.1=hb9d3cd8_2\n  - blas=*=openblas\n",
         [],
     ),
+    "a -runtime image has the libraries, and no headers or CUPTI": (
+        {"Dockerfile": "FROM nvidia/cuda:12.8.1-runtime-ubuntu24.04\n"},
+        "base: ubuntu:24.04\ncuda:\n  version: 12.8\n  libraries: [cublas, cudart, cufft, cufile, "
+        "curand, cusolver, cusparse, npp, nvfatbin, nvjitlink, nvjpeg, nvrtc, nvtx]\n",
+        [(1, "`NCCL` is left out")],
+    ),
+    "an ssh address keeps its user, and loses its password": (
+        {
+            "Dockerfile": "FROM debian:12\n"
+            "RUN pip install git+ssh://git@example.org/a git+ssh://git:hunter2@example.org/b\n"
+        },
+        "base: debian:12\npython: 3.11\npip:\n"
+        "  - git+ssh://git@example.org/a\n  - git+ssh://git@example.org/b\n",
+        [(2, "login")],
+    ),
     "an environment exported with another channel's builds": (
         {
             "environment.yml": "dependencies:\n- _libgcc_mutex=0.1=main\n- cudatoolkit=10.1.243\n"
