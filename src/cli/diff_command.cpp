@@ -10,8 +10,7 @@
 namespace cudaimg {
 namespace {
 
-/// By variant and platform.
-using Sides = std::map<std::string, DiffSide>;
+using Sides = std::vector<DiffSide>;
 
 /// The lock may be a pipe, as from `git show`, and is empty where a branch has none.
 Sides read_locks(const std::string& file) {
@@ -22,7 +21,7 @@ Sides read_locks(const std::string& file) {
   if (copy.size() == 0) return sides;
   const fs::path path =
       fs::is_regular_file(file) ? file : fmt::format("/proc/self/fd/{}", copy.fd());
-  for (const auto& [label, lock] : read_lock(path)) sides.emplace(label, DiffSide::of(lock));
+  for (const auto& [label, lock] : read_lock(path)) sides.push_back(DiffSide::of(label, lock));
   return sides;
 }
 
@@ -38,29 +37,18 @@ Sides read_side(const std::string& text, bool files, Workspace& workspace) {
   }
   Sides sides;
   const ImageSet set = read_images(parse_reference(text), workspace);
-  for (const StoredImage& stored : set.images)
-    sides.emplace(stored.image.platform.str(), DiffSide::of(stored));
+  for (const StoredImage& stored : set.images) sides.push_back(DiffSide::of(stored));
   return sides;
 }
 
 }  // namespace
 
 int diff_command(const Arguments& arguments, Workspace& workspace) {
-  Sides before = read_side(arguments.compared.at(0), arguments.files, workspace);
-  Sides after = read_side(arguments.compared.at(1), arguments.files, workspace);
-  const bool single = before.size() <= 1 && after.size() <= 1;
-  const DiffSide nothing{"", {}, {}};
-  for (Sides* side : {&before, &after}) {
-    if (single) *side = {{"", side->empty() ? nothing : side->begin()->second}};
-  }
-  for (const auto& [label, side] : before) after.emplace(label, nothing);
-
-  std::vector<Difference> differences;
-  for (const auto& [label, side] : after) {
-    differences.push_back(compare(label, before.try_emplace(label, nothing).first->second, side,
-                                  arguments.files, workspace));
-  }
+  const Sides before = read_side(arguments.compared.at(0), arguments.files, workspace);
+  const Sides after = read_side(arguments.compared.at(1), arguments.files, workspace);
+  const std::vector<Difference> differences = compare(before, after, arguments.files, workspace);
   if (arguments.json) {
+    const bool single = differences.size() == 1;
     print_json(single ? nlohmann::json(differences[0]) : nlohmann::json{{"images", differences}});
     return 0;
   }

@@ -76,33 +76,8 @@ uint64_t size_of(const std::vector<Layer>& layers) {
   return size;
 }
 
-}  // namespace
-
-DiffSide DiffSide::of(const Lock& lock) {
-  DiffSide side{format_pins(lock), {}, std::nullopt};
-  for (const auto& [key, record] : lock.layers) {
-    if (record.diff_id != Digest::of(tar_end()))
-      side.layers.push_back({record.blob, record.diff_id, record.name, {}, {}});
-  }
-  return side;
-}
-
-DiffSide DiffSide::of(const StoredImage& stored) {
-  const Image& image = stored.image;
-  std::map<std::string, std::string> settings = {{"platform", image.platform.str()}};
-  for (const auto& [name, value] : image.run.env) settings["env " + name] = value;
-  for (const auto& [name, value] : image.run.labels) settings["label " + name] = value;
-  const auto others = optional_field<Json::object_t>(Json::parse(stored.config), "config");
-  for (const auto& [name, value] : others) {
-    if (name == "Env" || name == "Labels" || value.is_null()) continue;
-    settings[name == "WorkingDir" ? "workdir" : lowercase(name)] =
-        value.is_string() ? value.get<std::string>() : value.dump();
-  }
-  return {read_final_file(image, kVerifierHome + "/pins"), image.layers, settings};
-}
-
-Difference compare(const std::string& label, const DiffSide& before, const DiffSide& after,
-                   bool files, Workspace& workspace) {
+Difference compare_pair(const std::string& label, const DiffSide& before, const DiffSide& after,
+                        bool files, Workspace& workspace) {
   Difference difference{label};
   if (before.pins && after.pins) difference.packages = compare_pins(*before.pins, *after.pins);
   if (before.settings && after.settings) {
@@ -133,6 +108,74 @@ Difference compare(const std::string& label, const DiffSide& before, const DiffS
   difference.files = changes_between(files_of(gone, workspace), files_of(added, workspace),
                                      describe_file, is_same);
   return difference;
+}
+
+bool correspond(const DiffSide& a, const DiffSide& b) {
+  return a.platform == b.platform &&
+         (a.variant == b.variant || a.variant.empty() || b.variant.empty());
+}
+
+bool has_counterpart(const DiffSide& side, const std::vector<DiffSide>& others) {
+  return std::ranges::any_of(others,
+                             [&](const DiffSide& other) { return correspond(side, other); });
+}
+
+}  // namespace
+
+DiffSide DiffSide::of(const std::string& label, const Lock& lock) {
+  const std::string variant(trim(replace_all(label, lock.platform.str(), "")));
+  DiffSide side{variant, lock.platform, format_pins(lock), {}, std::nullopt};
+  for (const auto& [key, record] : lock.layers) {
+    if (record.diff_id != Digest::of(tar_end()))
+      side.layers.push_back({record.blob, record.diff_id, record.name, {}, {}});
+  }
+  return side;
+}
+
+DiffSide DiffSide::of(const StoredImage& stored) {
+  const Image& image = stored.image;
+  std::map<std::string, std::string> settings = {{"platform", image.platform.str()}};
+  for (const auto& [name, value] : image.run.env) settings["env " + name] = value;
+  for (const auto& [name, value] : image.run.labels) settings["label " + name] = value;
+  const auto others = optional_field<Json::object_t>(Json::parse(stored.config), "config");
+  for (const auto& [name, value] : others) {
+    if (name == "Env" || name == "Labels" || value.is_null()) continue;
+    settings[name == "WorkingDir" ? "workdir" : lowercase(name)] =
+        value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return {
+      {}, image.platform, read_final_file(image, kVerifierHome + "/pins"), image.layers, settings};
+}
+
+std::vector<Difference> compare(const std::vector<DiffSide>& before,
+                                const std::vector<DiffSide>& after, bool files,
+                                Workspace& workspace) {
+  const DiffSide nothing{.variant = {}, .platform = {}, .pins = "", .layers = {}, .settings = {}};
+  if (before.size() <= 1 && after.size() <= 1) {
+    return {compare_pair("", before.empty() ? nothing : before[0],
+                         after.empty() ? nothing : after[0], files, workspace)};
+  }
+  std::set<Platform> platforms;
+  for (const auto* sides : {&before, &after}) {
+    for (const DiffSide& side : *sides) platforms.insert(side.platform);
+  }
+  std::vector<Difference> differences;
+  const auto add = [&](const DiffSide& named, const DiffSide& old, const DiffSide& current) {
+    const std::string label(
+        trim(join({named.variant, platforms.size() > 1 ? named.platform.str() : ""}, " ")));
+    differences.push_back(compare_pair(label, old, current, files, workspace));
+  };
+  for (const DiffSide& current : after) {
+    if (!has_counterpart(current, before)) add(current, nothing, current);
+  }
+  for (const DiffSide& old : before) {
+    if (!has_counterpart(old, after)) add(old, old, nothing);
+    for (const DiffSide& current : after) {
+      if (correspond(old, current)) add(old.variant.empty() ? current : old, old, current);
+    }
+  }
+  std::ranges::sort(differences, {}, &Difference::label);
+  return differences;
 }
 
 }  // namespace cudaimg

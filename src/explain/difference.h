@@ -9,14 +9,16 @@ namespace cudaimg {
 
 /// What a lock or an image says about one image.
 struct DiffSide {
-  std::optional<std::string>
-      pins;  ///< As format_pins writes them. Other builders' images have none.
+  std::string variant;  ///< Empty if it has none, or that is not known.
+  Platform platform;
+  /// As format_pins writes them. Other builders' images have none.
+  std::optional<std::string> pins;
   /// An image's layers, or those that the lock's last build made.
   std::vector<Layer> layers;
   /// Only an image has these, and only its layers can be read.
   std::optional<std::map<std::string, std::string>> settings;
 
-  static DiffSide of(const Lock& lock);
+  static DiffSide of(const std::string& label, const Lock& lock);
   static DiffSide of(const StoredImage& stored);
 };
 
@@ -34,8 +36,11 @@ struct Difference {
   bool empty() const { return packages.empty() && settings.empty() && layers.empty(); }
 };
 
-/// With `files`, reads the layers that differ.
-Difference compare(const std::string& label, const DiffSide& before, const DiffSide& after,
-                   bool files, Workspace& workspace);
+/// Compares each image with its counterpart: that of the same platform and variant, where one
+/// without a variant stands for any. Two lone images are always compared. With `files`, reads the
+/// layers that differ.
+std::vector<Difference> compare(const std::vector<DiffSide>& before,
+                                const std::vector<DiffSide>& after, bool files,
+                                Workspace& workspace);
 
 }  // namespace cudaimg
