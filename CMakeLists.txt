@@ -46,10 +46,11 @@ add_library(cudaimg_core STATIC ${sources} embedded.cpp)
 target_include_directories(cudaimg_core PUBLIC src)
 target_compile_definitions(cudaimg_core PUBLIC CUDAIMG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cudaimg_core PUBLIC
-  PkgConfig::LIBRARIES Threads::Threads nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PkgConfig::LIBRARIES Threads::Threads nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+  PRIVATE CLI11::CLI11)
 
 add_executable(cudaimg src/main.cpp)
-target_link_libraries(cudaimg PRIVATE cudaimg_core CLI11::CLI11)
+target_link_libraries(cudaimg PRIVATE cudaimg_core)
 include(cmake/install.cmake)
 
 if(BUILD_TESTING)

@@ -20,7 +20,8 @@ build:
   stage: build
   script:
     - candidate=$CI_REGISTRY_IMAGE:candidate
-    - digest=$(cudaimg build cudaimg.yaml --locked --push "$candidate" --cache-from "$candidate")
+    # Only the GPU runner's platform, since the next job could test no other image of an index.
+    - digest=$(cudaimg build cudaimg.yaml --locked --platform linux/amd64 --push "$candidate" --cache-from "$candidate")
     - echo "BUILT_IMAGE=$CI_REGISTRY_IMAGE@$digest" > built.env
   artifacts:
     reports:

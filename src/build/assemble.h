@@ -27,9 +27,16 @@ struct ImagePlan {
 ImagePlan plan_image(const Spec& spec, const Lock& lock, const BuildOptions& options,
                      Workspace& workspace);
 
-/// Makes the image that a spec and its lock describe. Its layers are in the cache, or still where
-/// the exchange found them.
-AssembledImage assemble(const Spec& spec, const Lock& lock, const BuildOptions& options,
-                        LayerExchange& exchange, Workspace& workspace);
+/// An image to make.
+struct ImageOrder {
+  const Spec& spec;
+  const Lock& lock;
+  const BuildOptions& options;
+  LayerExchange& exchange;
+};
+
+/// Makes the images in one graph, and so each common layer once. They have one compression. Their
+/// layers are in the cache, or still where an exchange found them.
+std::vector<AssembledImage> assemble(const std::vector<ImageOrder>& orders, Workspace& workspace);
 
 }  // namespace cudaimg

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "archive/tar.h"
 #include "base/activity.h"
@@ -68,15 +69,17 @@ LayerGraph::Node LayerGraph::add_recipe(const Recipe& recipe, std::function<Buil
     return known->second;
   }
   recipes_.push_back(recipe);
-  auto result = std::async(std::launch::deferred, [this, recipe, make = std::move(make)] {
-    try {
-      return obtain(recipe, make);
-    } catch (...) {
-      note_failure();
-      // Whoever waits for this learns the first cause, and not that the rest was cancelled.
-      std::rethrow_exception(failure_);
-    }
-  });
+  auto result = std::async(std::launch::deferred,
+                           [this, recipe, make = std::move(make), exchange = exchange_] {
+                             try {
+                               return obtain(recipe, make, exchange);
+                             } catch (...) {
+                               note_failure();
+                               // Whoever waits for this learns the first cause, and not that the
+                               // rest was cancelled.
+                               std::rethrow_exception(failure_);
+                             }
+                           });
   return nodes_.try_emplace(key, Node{key, std::move(result)}).first->second;
 }
 
@@ -85,14 +88,15 @@ void LayerGraph::note_failure() {
   cancel_work();
 }
 
-BuiltLayer LayerGraph::obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make) const {
+BuiltLayer LayerGraph::obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make,
+                              LayerExchange* exchange) const {
   const auto& [name, key, inputs, is_layer] = recipe;
   const ActivityGroup group(name);
   if (const auto record = cached_record(key, cache_)) {
     verbose_progress("Cached", name);
     return recorded_layer(*record, compression_, BlobSource::in(cache_));
   }
-  if (auto found = exchange_ == nullptr ? std::nullopt : exchange_->find(key)) {
+  if (auto found = exchange == nullptr ? std::nullopt : exchange->find(key)) {
     verbose_progress("Found", fmt::format("{} in {}", name, found->layer.source.repository));
     return *found;
   }
@@ -105,22 +109,40 @@ BuiltLayer LayerGraph::obtain(const Recipe& recipe, const std::function<BuiltLay
   return built;
 }
 
-LayerGraph::Nodes LayerGraph::run(const std::vector<Layer>& inherited) {
-  const size_t count = image_.size() + inherited.size();
+void LayerGraph::deliver(const Node& node) {
+  auto known = std::ranges::find_if(
+      deliveries_, [&](const Delivery& delivery) { return delivery.node.key == node.key; });
+  if (known == deliveries_.end()) known = deliveries_.insert(known, {node});
+  known->exchanges.push_back(exchange_);
+}
+
+LayerGraph::Nodes LayerGraph::end_image(const std::vector<Layer>& inherited) {
+  for (const Node& node : image_) deliver(node);
+  for (const Layer& layer : inherited) {
+    deliver({layer.blob.digest,
+             std::async(std::launch::deferred, [layer] { return BuiltLayer{layer}; })});
+  }
+  return std::exchange(image_, {});
+}
+
+void LayerGraph::run() {
+  // Enough for every layer of a few images. A large matrix has thousands.
+  constexpr size_t kMostThreads = 256;
   Activity building("Building", "layers", Activity::Unit::layers);
-  building.expect(image_.size());
-  parallel_for(count, count, [&](size_t index) {
+  building.expect(deliveries_.size());
+  parallel_for(deliveries_.size(), kMostThreads, [&](size_t index) {
     try {
-      if (index >= image_.size()) return exchange_->publish(inherited[index - image_.size()]);
-      if (const BuiltLayer& built = image_[index].result.get(); !built.is_empty())
-        exchange_->publish(built.layer);
+      const BuiltLayer& built = deliveries_[index].node.result.get();
+      // In turn, so that a registry has the layer by the time the second asks.
+      for (LayerExchange* exchange : deliveries_[index].exchanges) {
+        if (!built.is_empty()) exchange->publish(built.layer);
+      }
       building.advance(1);
     } catch (...) {
       note_failure();
     }
   });
   if (failure_) std::rethrow_exception(failure_);
-  return image_;
 }
 
 std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes) {

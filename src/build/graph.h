@@ -31,7 +31,7 @@ LayerRecords records_of(const std::map<Digest, BuiltLayer>& layers);
 struct LayerExchange {
   virtual ~LayerExchange() = default;
   virtual std::optional<BuiltLayer> find(const Digest& key) = 0;
-  /// Called once for each layer of the image, on its own thread, while others are being made.
+  /// Called for each layer of the image, from several threads, while others are being made.
   virtual void publish(const Layer& layer) = 0;
 };
 
@@ -41,7 +41,7 @@ std::optional<LayerRecord> cached_record(const Digest& key, const Cache& cache);
 /// The layer that a record describes, with its blobs at `source`.
 BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, BlobSource source);
 
-/// The layers of an image, each a pure function of its inputs.
+/// The layers of one or more images, each a pure function of its inputs.
 ///
 /// A layer is found or made when it is first asked for, on the asking thread, so each waits only
 /// for what it needs. The workspace's slots limit how many of them compute or transfer at once.
@@ -61,9 +61,8 @@ class LayerGraph {
     tool,
   };
 
-  /// `exchange` may be null.
-  LayerGraph(Compression compression, const Cache& cache, LayerExchange* exchange)
-      : compression_(compression), cache_(cache), exchange_(exchange) {}
+  LayerGraph(Compression compression, const Cache& cache)
+      : compression_(compression), cache_(cache) {}
   LayerGraph(const LayerGraph&) = delete;
   LayerGraph& operator=(const LayerGraph&) = delete;
 
@@ -78,23 +77,38 @@ class LayerGraph {
   /// In the order in which the nodes were added.
   const std::vector<Recipe>& recipes() const { return recipes_; }
 
-  /// Takes each of the image's layers from the cache or the exchange, or else makes it, and returns
-  /// the nodes in the order in which they were added. `inherited` layers are only published. The
-  /// first failure cancels the rest, and is thrown.
-  Nodes run(const std::vector<Layer>& inherited);
+  /// The nodes that are added from here on make up one image. Those that are new to the graph are
+  /// looked for in `exchange`, and all are published to it.
+  void begin_image(LayerExchange& exchange) { exchange_ = &exchange; }
+  /// Returns the image's nodes, in the order in which they were added. `inherited` layers are only
+  /// published.
+  Nodes end_image(const std::vector<Layer>& inherited);
+
+  /// Takes each of the images' layers from the cache or an exchange, or else makes it. The first
+  /// failure cancels the rest, and is thrown.
+  void run();
 
  private:
-  BuiltLayer obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make) const;
+  /// A layer, and the exchanges of the images that have it.
+  struct Delivery {
+    Node node;
+    std::vector<LayerExchange*> exchanges = {};
+  };
+
+  BuiltLayer obtain(const Recipe& recipe, const std::function<BuiltLayer()>& make,
+                    LayerExchange* exchange) const;
+  void deliver(const Node& node);
   Node add_recipe(const Recipe& recipe, std::function<BuiltLayer()> make);
   /// Call while an exception is being handled.
   void note_failure();
 
   Compression compression_;
   const Cache& cache_;
-  LayerExchange* exchange_;
+  LayerExchange* exchange_ = nullptr;  ///< That of the image whose nodes are being added.
   std::map<Digest, Node> nodes_;
   std::vector<Recipe> recipes_;
   Nodes image_;
+  std::vector<Delivery> deliveries_;
   std::once_flag failed_;
   std::exception_ptr failure_;
 };

@@ -8,7 +8,7 @@ LockFile lock_spec(const Variants& variants, const LockOptions& options, Workspa
   const auto inspectors = [&](const Spec& spec) -> Inspector {
     return [&](const Lock& draft, const SourcePin& pin) {
       const BuildOptions defaults;
-      LayerGraph graph(defaults.compression, workspace.cache(), nullptr);
+      LayerGraph graph(defaults.compression, workspace.cache());
       return inspect_source(BuildContext(spec, draft, defaults, graph, workspace), pin, graph);
     };
   };

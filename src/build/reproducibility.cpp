@@ -61,7 +61,9 @@ Findings compare_with_rebuild(const AssembledImage& image, const Spec& spec, con
   progress("Rebuilding", "every layer, to compare");
   NoExchange exchange;
   AssembledImage again;
-  workspace.without_records([&] { again = assemble(spec, lock, options, exchange, workspace); });
+  workspace.without_records([&] {
+    again = assemble({{spec, lock, options, exchange}}, workspace).at(0);
+  });
   if (again.order != image.order) throw Error("the project's files changed between the two builds");
   for (const Digest& key : image.order) {
     const BuiltLayer& first = image.built.at(key);

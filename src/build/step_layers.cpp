@@ -33,9 +33,12 @@ void add_step_layers(const BuildContext& context, Underlay& underlay, LayerGraph
       if (!config.workdir.empty()) command.workdir = config.workdir;
       Workspace& workspace = context.workspace;
       Stage stage(below.layers(), workspace);
-      progress("Running", layer_name("step", step.command.value));
       const ChangeCapture changes = stage.watch();
-      stage.run(command);
+      // Every variant of a matrix may have a step that is ready.
+      workspace.processors().run(Slots::kUrgent, [&] {
+        progress("Running", layer_name("step", step.command.value));
+        stage.run(command);
+      });
       LayerWriter layer(workspace.cache().blobs(), context.options.compression,
                         workspace.processors().count());
       changes.write_changes(layer, [&](const Entry& entry, const Content& content) {

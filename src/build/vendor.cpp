@@ -15,6 +15,7 @@
 #include "oci/layout.h"
 #include "os/installation.h"
 #include "os/installer.h"
+#include "spec/slug.h"
 
 namespace cudaimg {
 namespace {
@@ -32,10 +33,7 @@ struct Input {
 using Inputs = std::map<std::string, Input>;
 
 LayoutReference place_of(const fs::path& directory, const fs::path& spec_file) {
-  std::string name = spec_file.stem();
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
-  return {directory, join(split("inputs " + name, " "), "-")};
+  return {directory, slug("inputs " + spec_file.stem().string())};
 }
 
 /// Lists one image's inputs, each with the way in which its build would get it.
@@ -197,7 +195,7 @@ Vendored vendor_inputs(const Variants& variants, const LockFile& locks, const fs
   for (const Variant& variant : variants) {
     for (const Spec& spec : variant.specs) {
       const BuildOptions options;
-      LayerGraph graph(options.compression, workspace.cache(), nullptr);
+      LayerGraph graph(options.compression, workspace.cache());
       const BuildContext context(spec, locks.at(spec.label), options, graph, workspace);
       InputList(context).fetch_into(inputs);
     }

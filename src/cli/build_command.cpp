@@ -10,46 +10,53 @@
 namespace cudaimg {
 namespace {
 
-/// The variants' common layers are made once, and then found in the cache or the registry.
+/// The variants' layers are made together. Each variant is then verified, written and tagged.
 std::vector<VariantResult> build_here(const Variants& all, const Variants& chosen,
                                       const Arguments& arguments, Workspace& workspace) {
-  std::vector<fs::path> outputs = files_written(chosen, arguments);
-  // An earlier call may have left the reports of the others.
-  for (const Variant& variant : all) {
-    const Arguments own = for_variant(arguments, variant);
-    for (const std::string& file : {own.digest_file, own.junit}) {
-      if (!file.empty()) outputs.emplace_back(file);
-    }
-  }
+  // An earlier call may have left the files of those that are not chosen.
+  const std::vector<fs::path> outputs = files_written(all, arguments);
   std::deque<VariantBuild> builds;
   for (size_t i = 0; i < chosen.size(); ++i) {
-    if (arguments.task.value_or(i) == i) builds.emplace_back(chosen[i], arguments, workspace);
+    if (arguments.task.value_or(i) == i)
+      builds.emplace_back(chosen[i], arguments, outputs, workspace);
   }
+  if (builds.empty()) throw InvalidInput("there is no such task");
   LockFile locks = lock_spec(all, arguments.lock, workspace);
+
+  const Stopwatch stopwatch;
+  std::vector<ImageOrder> orders;
+  for (VariantBuild& build : builds) build.order(locks, orders);
+  const std::vector<AssembledImage> images = assemble(orders, workspace);
+
   std::vector<VariantResult> results;
+  std::span rest(images);
+  uint64_t downloaded = 0;
+  uint64_t uploaded = 0;
+  const auto since_last = [](uint64_t& last, uint64_t now) {
+    return now - std::exchange(last, now);
+  };
   for (VariantBuild& build : builds) {
-    const uint64_t downloaded = results.empty() ? 0 : workspace.http().downloaded_bytes();
-    const uint64_t uploaded = workspace.http().uploaded_bytes();
+    const Variant& variant = build.variant();
     try {
-      const Exit exit = build.run(locks, outputs);
+      const Exit exit = build.finish(rest.first(variant.specs.size()), locks, stopwatch);
       results.push_back({exit, build.report()});
     } catch (const std::exception& error) {
       if (results.empty()) throw;
       // The earlier variants' tags have moved, so their results are still reported.
       const auto described = report_error(error);
-      results.push_back({described.exit, {{"variant", build.name()}, {"error", described.text}}});
+      results.push_back({described.exit, {{"variant", variant.name}, {"error", described.text}}});
       break;
     }
+    rest = rest.subspan(variant.specs.size());
     results.back().report.update(
-        {{"downloaded_bytes", workspace.http().downloaded_bytes() - downloaded},
-         {"uploaded_bytes", workspace.http().uploaded_bytes() - uploaded}});
+        {{"downloaded_bytes", since_last(downloaded, workspace.http().downloaded_bytes())},
+         {"uploaded_bytes", since_last(uploaded, workspace.http().uploaded_bytes())}});
   }
   return results;
 }
 
 std::vector<VariantResult> build_on_cluster(const Variants& all, const Variants& chosen,
                                             const Arguments& arguments, Workspace& workspace) {
-  files_written(chosen, arguments);
   const ClusterBuild cluster(chosen, arguments);
   lock_spec(all, arguments.lock, workspace);
   return cluster.run();
@@ -60,6 +67,7 @@ std::vector<VariantResult> build_on_cluster(const Variants& all, const Variants&
 int build_command(const Arguments& arguments, Workspace& workspace) {
   const Variants all = load_variants(arguments.spec);
   const Variants chosen = selected(all, arguments.selection);
+  check_destinations(chosen, arguments);
   if (!arguments.vendor.empty()) workspace.use(read_vendored(arguments.vendor, arguments.spec));
   const std::vector<VariantResult> results =
       (arguments.build_on == Cluster::none ? build_here : build_on_cluster)(all, chosen, arguments,

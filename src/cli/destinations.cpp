@@ -5,9 +5,24 @@
 #include <fstream>
 
 #include "sbom/spdx.h"
+#include "spec/slug.h"
 #include "transport/transport.h"
 
 namespace cudaimg {
+namespace {
+
+/// The reports and the archive that one variant's arguments name.
+Strings files_named(const Arguments& arguments) {
+  Strings files = {arguments.digest_file, arguments.junit};
+  if (!arguments.output.empty()) {
+    const ImageReference output = parse_reference(arguments.output);
+    if (const auto* archive = std::get_if<FileReference>(&output)) files.push_back(archive->file);
+  }
+  std::erase(files, "");
+  return files;
+}
+
+}  // namespace
 
 Arguments for_variant(Arguments arguments, const Variant& variant) {
   const auto expand = [&](std::string& text, bool is_image) {
@@ -32,16 +47,19 @@ Arguments for_variant(Arguments arguments, const Variant& variant) {
 
 std::vector<fs::path> files_written(const Variants& variants, const Arguments& arguments) {
   std::vector<fs::path> files;
+  for (const Variant& variant : variants) {
+    for (const std::string& file : files_named(for_variant(arguments, variant)))
+      files.emplace_back(file);
+  }
+  return files;
+}
+
+void check_destinations(const Variants& variants, const Arguments& arguments) {
   std::map<std::string, const Variant*> owners;
   for (const Variant& variant : variants) {
     const Arguments own = for_variant(arguments, variant);
     const Destinations destinations = Destinations::of(own, variant);
-    Strings places = {own.digest_file, own.junit};
-    if (const auto* file =
-            destinations.local ? std::get_if<FileReference>(&*destinations.local) : nullptr)
-      places.push_back(file->file);
-    std::erase(places, "");
-    files.insert(files.end(), places.begin(), places.end());
+    Strings places = files_named(own);
     if (destinations.local) places.push_back(to_string(*destinations.local));
     for (const ImageName& name : destinations.pushed) places.push_back(name.str());
     for (const std::string& place : places) {
@@ -51,7 +69,6 @@ std::vector<fs::path> files_written(const Variants& variants, const Arguments& a
       }
     }
   }
-  return files;
 }
 
 Destinations Destinations::of(const Arguments& arguments, const Variant& variant) {
@@ -77,9 +94,7 @@ Destinations Destinations::of(const Arguments& arguments, const Variant& variant
   auto* file = std::get_if<FileReference>(&*chosen.local);
   if (file != nullptr && file->format == FileReference::Format::docker_archive &&
       file->tag.empty()) {
-    std::string words = lowercase(name);
-    for (char& c : words) c = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : ' ';
-    file->tag = trim(words).empty() ? "image" : join(split(words, " "), "-");
+    file->tag = slug(name).empty() ? "image" : lowercase(slug(name));
     if (!variant.name.empty()) file->tag += ":" + variant.name;
   }
   check_writable(*chosen.local, variant.specs.size());

@@ -20,9 +20,11 @@ struct Destinations {
 /// a reference that has none.
 Arguments for_variant(Arguments arguments, const Variant& variant);
 
-/// The files that a build of `variants` writes. Throws InvalidInput if two of them would share a
-/// file or a tag.
+/// The files that builds of `variants` write.
 std::vector<fs::path> files_written(const Variants& variants, const Arguments& arguments);
+
+/// Throws InvalidInput if a place will not do, or two variants would share a file or a tag.
+void check_destinations(const Variants& variants, const Arguments& arguments);
 
 /// Parses references that must be in a registry.
 std::vector<ImageName> registry_names(const Strings& references);

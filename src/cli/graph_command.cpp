@@ -1,5 +1,5 @@
 #include "build/locking.h"
-#include "cli/commands.h"
+#include "cli/destinations.h"
 #include "cli/output.h"
 #include "explain/forecast_formats.h"
 
@@ -9,8 +9,9 @@ int graph_command(const Arguments& arguments, Workspace& workspace) {
   const Variants all = load_variants(arguments.spec);
   const Variants chosen = selected(all, arguments.selection);
   const LockFile locks = lock_spec(all, arguments.lock, workspace);
+  BuildOptions options{arguments.compression, arguments.secrets, files_written(all, arguments)};
   // The shell has made the file that takes this output, and it is no change to the project.
-  const BuildOptions options{arguments.compression, {}, {fs::read_symlink("/proc/self/fd/1")}};
+  options.outputs.push_back(fs::read_symlink("/proc/self/fd/1"));
   Forecast forecast{chosen.at(0).specs.at(0).name};
   for (const Variant& variant : chosen) {
     for (const Spec& spec : variant.specs)

@@ -6,10 +6,8 @@ namespace cudaimg {
 
 int push_command(const Arguments& arguments, Workspace& workspace) {
   Push push(registry_names(arguments.push), workspace);
-  const ImageReference source = parse_reference(arguments.image);
-  const ImageSet stored = arguments.platform
-                              ? ImageSet(read_image(source, workspace, arguments.platform))
-                              : read_images(source, workspace);
+  const ImageSet stored =
+      read_images(parse_reference(arguments.image), workspace, arguments.platform);
   for (const StoredImage& image : stored.images) upload_image(push, image, {}, workspace.cache());
   push.tag(stored);
   write_digest_file(arguments, stored.digest());

@@ -1,12 +1,11 @@
 #include "cli/variant_build.h"
 
-#include "base/progress.h"
-#include "build/registry_exchange.h"
 #include "build/reproducibility.h"
 #include "cli/diagnostics.h"
 #include "cli/findings_output.h"
 #include "cli/output.h"
 #include "run/driver.h"
+#include "run/own_checks.h"
 #include "run/reports.h"
 #include "transport/transport.h"
 
@@ -57,34 +56,40 @@ bool requires_pass(const Variant& variant, const Arguments& arguments) {
 
 }  // namespace
 
-VariantBuild::VariantBuild(const Variant& variant, const Arguments& arguments, Workspace& workspace)
+VariantBuild::VariantBuild(const Variant& variant, const Arguments& arguments,
+                           const std::vector<fs::path>& outputs, Workspace& workspace)
     : variant_(variant),
       arguments_(for_variant(arguments, variant)),
       workspace_(workspace),
       destinations_(Destinations::of(arguments_, variant)),
       cache_from_(registry_names(arguments_.cache_from)),
+      options_{arguments_.compression, arguments_.secrets, outputs, !destinations_.local},
       push_(destinations_.pushed, workspace),
       required_(requires_pass(variant, arguments_)),
       verifier_(arguments_, !destinations_.pushed.empty(), workspace) {}
 
-void VariantBuild::assemble_image(const Spec& spec, LockFile& locks,
-                                  const std::vector<fs::path>& outputs) {
+void VariantBuild::order(const LockFile& locks, std::vector<ImageOrder>& orders) {
+  exchange_.emplace(recorded_layers(locks), push_, cache_from_, arguments_.compression, workspace_);
+  for (const Spec& spec : variant_.specs) {
+    const Lock& lock = locks.at(spec.label);
+    if (required_ && !lock.cuda())
+      throw InvalidInput("the image has no CUDA to verify", "add `cuda:` to the spec");
+    orders.push_back({spec, lock, options_, *exchange_});
+  }
+}
+
+/// Completes and shows an image's findings, and records its layers.
+void VariantBuild::review(const Spec& spec, AssembledImage image, LockFile& locks) {
   const Lock& lock = locks.at(spec.label);
-  if (verifier_.is_remote() && !lock.cuda())
-    throw InvalidInput("the image has no CUDA to verify", "add `cuda:` to the spec");
-  if (!spec.label.empty()) progress("Building", spec.label);
-  RegistryExchange exchange(recorded_layers(locks), push_, cache_from_, arguments_.compression,
-                            workspace_);
-  const BuildOptions options{arguments_.compression, arguments_.secrets, outputs,
-                             !destinations_.local};
-  AssembledImage image = assemble(spec, lock, options, exchange, workspace_);
+  if (!spec.label.empty()) progress("Checking", spec.label);
   const auto add = [&](const Findings& more) {
     image.findings.insert(image.findings.end(), more.begin(), more.end());
   };
   if (!arguments_.accept_layers) add(compare_with_lock(image, lock.layers));
   if (arguments_.check_reproducible)
-    add(compare_with_rebuild(image, spec, lock, options, workspace_));
-  built_.push_back({&spec, lock.cuda().has_value(), image, exchange.describe_layers(image.built)});
+    add(compare_with_rebuild(image, spec, lock, options_, workspace_));
+  built_.push_back(
+      {&spec, lock.cuda().has_value(), image, exchange_->describe_layers(image.built)});
   if (!arguments_.lock.locked)
     record_layers(spec, locks, records_of(image.built), arguments_.accept_layers);
   report_findings(image.findings, spec.file);
@@ -101,25 +106,34 @@ void VariantBuild::upload() {
     upload_image(push_, built.image.stored, {built.layers}, workspace_.cache());
 }
 
+/// Nothing if this build does not test the image.
+std::optional<Verification> VariantBuild::test(const Built& built, bool uploaded) const {
+  const StoredImage& stored = built.image.stored;
+  if (!required_ &&
+      (arguments_.verify == VerifyMode::off || built.spec->platform != Platform::host()))
+    return std::nullopt;
+  if (!built.has_cuda)
+    return run_own_checks(stored.image, built.spec->verify, arguments_.probes, workspace_);
+  if (!uploaded) return verifier_.run(stored, std::nullopt);
+  progress("Uploaded", destinations_.pushed.front().place() + "@" + stored.digest().str());
+  return verifier_.run(stored, destinations_.pushed.front());
+}
+
 /// Shows the verifications that matter, and returns the build's exit status.
 Exit VariantBuild::verify(bool uploaded) {
   Verification all;
   Verification decisive;
   for (Built& built : built_) {
-    const StoredImage& stored = built.image.stored;
-    const bool possible = built.has_cuda && built.spec->platform == Platform::host();
-    if (!required_ && (arguments_.verify == VerifyMode::off || !possible)) continue;
-    std::optional<ImageReference> place;
-    if (uploaded) {
-      place = destinations_.pushed.front();
-      progress("Uploaded", destinations_.pushed.front().place() + "@" + stored.digest().str());
-    }
-    Verification& result = built.verification.emplace(verifier_.run(stored, place));
-    for (Probe& probe : result.probes) {
-      if (built_.size() > 1) probe.job = trim(join({built.spec->platform.str(), probe.job}, " "));
-    }
+    built.verification = test(built, uploaded);
+    if (!built.verification) continue;
+    Verification& result = *built.verification;
+    if (built_.size() > 1) result.put_under(built.spec->platform.str());
     all.add(result);
-    if (required_ || result.outcome != Exit::no_gpu) decisive.add(result);
+    if (required_ || result.outcome != Exit::no_gpu) {
+      decisive.add(result);
+    } else if (!built.has_cuda) {
+      decisive.add({Exit::done, result.probes});
+    }
   }
   if (!all.probes.empty()) verifier_.write_report(all, images().digest());
   if (!decisive.probes.empty()) std::cerr << format_table(decisive);
@@ -134,7 +148,8 @@ void VariantBuild::report_verification(const Built& built) const {
   };
   if (verification && verification->outcome == Exit::done)
     return progress("Verified", about(verification->meaning()));
-  if (!built.has_cuda) return progress("Note", about("not verified: the image has no CUDA"));
+  if (!built.has_cuda && !(verification && verification->is_conclusive()))
+    return progress("Note", about("not verified: the image has no CUDA"));
   std::string_view reason =
       arguments_.verify == VerifyMode::off ? "--verify is off" : "this host has another processor";
   if (verification) reason = verification->meaning();
@@ -142,15 +157,16 @@ void VariantBuild::report_verification(const Built& built) const {
     report_error(Error(about(fmt::format("{}, so it was not written or tagged", reason)),
                        "to skip the test, build with --verify off"));
   } else {
-    progress("Note", about(fmt::format("not verified: {}. On a GPU host, run: cudaimg verify {}",
-                                       reason, shell_word(written_.back()))));
+    progress("Note", about(fmt::format("not verified: {}. On a GPU host, run: cudaimg verify {}{}",
+                                       reason, shell_word(written_.back()),
+                                       platform.empty() ? "" : " --platform " + platform)));
   }
 }
 
-Exit VariantBuild::run(LockFile& locks, const std::vector<fs::path>& outputs) {
-  const Stopwatch stopwatch;
-  for (const Spec& spec : variant_.specs) {
-    assemble_image(spec, locks, outputs);
+Exit VariantBuild::finish(std::span<const AssembledImage> assembled, LockFile& locks,
+                          const Stopwatch& stopwatch) {
+  for (size_t i = 0; i < assembled.size(); ++i) {
+    review(variant_.specs.at(i), assembled[i], locks);
     if (!has_error(built_.back().image.findings)) continue;
     report_error(Error("the image is faulty, so it was not written or tagged"));
     return Exit::faulty_image;
@@ -195,9 +211,7 @@ json VariantBuild::report() const {
     const Verification verification = built.verification.value_or(Verification{Exit::no_gpu});
     all.add(verification);
     findings.insert(findings.end(), built.image.findings.begin(), built.image.findings.end());
-    platforms.push_back({{"platform", built.spec->platform.str()},
-                         {"digest", built.image.stored.digest().str()},
-                         {"verification", verification.status()}});
+    platforms.push_back(platform_report(built.image.stored, verification));
   }
   const ImageSet set = images();
   json result = {{"digest", set.digest().str()},

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <span>
 
+#include "base/progress.h"
 #include "build/assemble.h"
+#include "build/registry_exchange.h"
 #include "cli/destinations.h"
 #include "cli/verifier.h"
 
@@ -11,17 +14,22 @@ namespace cudaimg {
 /// Takes one variant from its locks to its tags: an image, or an index of one for each platform.
 class VariantBuild {
  public:
-  /// Throws if what `arguments` ask could not work, so that no build is wasted.
-  VariantBuild(const Variant& variant, const Arguments& arguments, Workspace& workspace);
+  /// Throws if what `arguments` ask could not work, so that no build is wasted. `outputs` are the
+  /// files that the whole command writes.
+  VariantBuild(const Variant& variant, const Arguments& arguments,
+               const std::vector<fs::path>& outputs, Workspace& workspace);
   VariantBuild(const VariantBuild&) = delete;
   VariantBuild& operator=(const VariantBuild&) = delete;
 
-  /// Records the layers in `locks`. `outputs` are the files that the whole command writes.
-  Exit run(LockFile& locks, const std::vector<fs::path>& outputs);
+  /// Adds an order for each of the variant's specs.
+  void order(const LockFile& locks, std::vector<ImageOrder>& orders);
+  /// Checks, verifies, writes and tags what those orders gave. Records the layers in `locks`.
+  Exit finish(std::span<const AssembledImage> assembled, LockFile& locks,
+              const Stopwatch& stopwatch);
 
-  /// The result of `run`, for --json. Its `images` are empty if nothing was written or tagged.
+  /// The result of `finish`, for --json. Its `images` are empty if nothing was written or tagged.
   nlohmann::json report() const;
-  const std::string& name() const { return variant_.name; }
+  const Variant& variant() const { return variant_; }
 
  private:
   struct Built {
@@ -32,9 +40,10 @@ class VariantBuild {
     std::optional<Verification> verification = {};
   };
 
-  void assemble_image(const Spec& spec, LockFile& locks, const std::vector<fs::path>& outputs);
+  void review(const Spec& spec, AssembledImage image, LockFile& locks);
   ImageSet images() const;
   void upload();
+  std::optional<Verification> test(const Built& built, bool uploaded) const;
   Exit verify(bool uploaded);
   void report_verification(const Built& built) const;
 
@@ -43,7 +52,9 @@ class VariantBuild {
   Workspace& workspace_;
   Destinations destinations_;
   std::vector<ImageName> cache_from_;
+  BuildOptions options_;
   Push push_;
+  std::optional<RegistryExchange> exchange_;
   bool required_;  ///< Whether only a pass will do.
   Verifier verifier_;
   std::vector<Built> built_;

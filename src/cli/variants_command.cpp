@@ -18,9 +18,7 @@ int variants_command(const Arguments& arguments, Workspace& /*workspace*/) {
     print_json({{".variants", {{"parallel", {{"matrix", matrix}}}}}});
   } else if (arguments.json) {
     // On one line, as a step's output must be.
-    std::cout << nlohmann::json{{"include", rows}}.dump(-1, ' ', false,
-                                                        nlohmann::json::error_handler_t::replace)
-              << '\n';
+    print_json({{"include", rows}}, -1);
   } else {
     std::cout << join(names, "\n") << '\n';
   }

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/progress.h"
 #include "cli/diagnostics.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
@@ -15,37 +14,44 @@ int verify_command(const Arguments& arguments, Workspace& workspace) {
   if (arguments.attest && name == nullptr)
     throw InvalidInput("--attest needs an image in a registry", "push it first");
   const Verifier verifier(arguments, name != nullptr, workspace);
-  const std::vector<StoredImage> all =
-      arguments.platform ? std::vector<StoredImage>() : read_images(reference, workspace).images;
-  const StoredImage stored =
-      all.size() == 1 ? all[0] : read_image(reference, workspace, arguments.platform);
-  const Verification verification = verifier.run(stored, reference);
-  verifier.write_report(verification, stored.digest());
+  const ImageSet set = read_images(reference, workspace, arguments.platform);
 
+  // Whoever tags an index after a pass relies on all of it.
+  std::vector<Verification> results;
+  Verification all;
+  for (const StoredImage& stored : set.images) {
+    Verification& result = results.emplace_back(verifier.run(stored, reference));
+    if (set.images.size() > 1) result.put_under(stored.image.platform.str());
+    all.add(result);
+  }
+  verifier.write_report(all, set.digest());
   if (arguments.lines) {
-    std::cout << to_lines(verification, stored.digest());
+    std::cout << to_lines(all, set.digest());
   } else if (!arguments.json) {
-    std::cout << format_table(verification)
-              << (verification.outcome == Exit::done ? "passed\n" : "") << std::flush;
+    std::cout << format_table(all) << (all.outcome == Exit::done ? "passed\n" : "") << std::flush;
   }
-  for (const StoredImage& other : all) {
-    if (other.digest() == stored.digest()) continue;
-    progress("Note", fmt::format("{0} is not verified: on a host of that kind, add --platform {0}",
-                                 other.image.platform.str()));
-  }
-  if (arguments.attest) {
-    verifier.attest(verification, stored,
+
+  nlohmann::json platforms;
+  for (size_t i = 0; i < results.size(); ++i) {
+    platforms.push_back(platform_report(set.images[i], results[i]));
+    if (!arguments.attest) continue;
+    verifier.attest(results[i], set.images[i],
                     {std::make_shared<Repository>(*name, Repository::Access::push, workspace)});
   }
   if (arguments.json) {
-    print_json({{"digest", stored.digest().str()},
-                {"verification", verification.status()},
-                {"probes", verification.probes}});
+    print_json({{"digest", set.digest().str()},
+                {"platforms", platforms},
+                {"verification", all.status()},
+                {"probes", all.probes}});
   }
-  if (verification.outcome != Exit::done) {
-    report_error(Error(fmt::format("not verified: {}", verification.meaning())));
+  if (all.outcome != Exit::done) {
+    const bool foreign = results.size() > 1 && all.outcome == Exit::unsuitable_host;
+    report_error(Error(fmt::format("not verified: {}", all.meaning()),
+                       foreign ? "an index passes only if each of its images does: test one with "
+                                 "--platform, or all with --on kubernetes"
+                               : ""));
   }
-  return static_cast<int>(verification.outcome);
+  return static_cast<int>(all.outcome);
 }
 
 }  // namespace cudaimg

@@ -116,7 +116,7 @@ class Kubernetes final : public Scheduler {
           annotation(pod.at("metadata"), "batch.kubernetes.io/job-completion-index");
       pods[parse_number(index).value_or(0)] = pod;
     }
-    const size_t count = std::max<size_t>(job.tasks, 1);
+    const size_t count = job.runs();
     std::vector<JobState> states(count, pods.size() < count ? state_without_pod(id) : JobState());
     for (const auto& [task, pod] : pods) {
       JobState& state = states.at(task) = state_of(pod.at("status"));

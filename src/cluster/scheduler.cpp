@@ -16,7 +16,7 @@ class Submitted {
   Submitted(Scheduler& scheduler, const Job& job)
       : scheduler_(scheduler),
         job_(job),
-        states_(std::max<size_t>(job.tasks, 1)),
+        states_(job.runs()),
         id_(with_context(fmt::format("cannot submit `{}`", job.name),
                          [&] { return scheduler.submit(job); })) {
     progress("Submitted", fmt::format("{} as {}", job.name, id_));

@@ -22,6 +22,9 @@ struct Job {
   /// If not 0, the job is an array of so many tasks, each with its index as one more argument. They
   /// run in this process's directory on Kubernetes too.
   size_t tasks = 0;
+
+  /// How many times the command runs.
+  size_t runs() const { return tasks == 0 ? 1 : tasks; }
 };
 
 struct JobState {

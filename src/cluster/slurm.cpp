@@ -41,7 +41,7 @@ class Slurm final : public Scheduler {
   std::string submit(const Job& job) override {
     TempPath files(fs::current_path());
     fs::create_directory(files.path());
-    for (size_t task = 0; task < std::max<size_t>(job.tasks, 1); ++task) {
+    for (size_t task = 0; task < job.runs(); ++task) {
       for (const char* name : {"output", "status"})
         File::create(files / fmt::format("{}{}", name, task));
     }
@@ -68,7 +68,7 @@ class Slurm final : public Scheduler {
   }
 
   std::vector<JobState> poll(const std::string& id, const Job& job) override {
-    std::vector<std::string> entries(std::max<size_t>(job.tasks, 1), "GONE None");
+    std::vector<std::string> entries(job.runs(), "GONE None");
     for (const std::string& line : queue(id)) {
       const auto [index, entry] = cut(line, ' ');
       // The index of a plain job is "N/A".

@@ -1,5 +1,7 @@
 #include "run/container.h"
 
+#include <csignal>
+
 #include "archive/root_writer.h"
 #include "cuda/home.h"
 #include "rootfs/system.h"
@@ -86,6 +88,20 @@ int Container::run(const RunOptions& options) const {
     sandbox.root = copy.directory();
     return run_in_sandbox(sandbox);
   }
+}
+
+Container::Captured Container::capture(const Strings& command) const {
+  const File log = File::in_memory();
+  int status = 127;
+  try {
+    status = run({.command = command, .output = log.fd(), .errors = log.fd()});
+  } catch (const CommandNotStarted& error) {
+    log.write(error.what());
+  }
+  // While a container runs, Ctrl-C reaches only the container.
+  if (status == 128 + SIGINT) std::raise(SIGINT);
+  throw_if_cancelled();
+  return {status, log.read_all()};
 }
 
 }  // namespace cudaimg

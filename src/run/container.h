@@ -30,6 +30,13 @@ class Container {
   /// the network and `volumes`. What it writes elsewhere is thrown away. Returns its exit status.
   int run(const RunOptions& options) const;
 
+  struct Captured {
+    int status;          ///< 127 if the command could not be started.
+    std::string output;  ///< Both streams.
+  };
+  /// Runs a test in that way. Throws if the user interrupts it, since that is no result.
+  Captured capture(const Strings& command) const;
+
  private:
   Sandbox sandbox_for(const RunOptions& options) const;
   void add_host_files(const Root& root) const;

@@ -68,7 +68,7 @@ Verification RemoteVerifier::verify(ImageReference reference, const StoredImage&
   Verification all;
   for (size_t i = 0; i < jobs.size(); ++i) {
     Verification one = read_result(states[i], digest);
-    for (Probe& probe : one.probes) probe.job = jobs[i].name;
+    one.put_under(jobs[i].name);
     all.add(one);
   }
   return all;

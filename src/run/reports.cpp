@@ -71,6 +71,12 @@ std::string format_junit(const Verification& verification, const Digest& image) 
   return xml + "  </testsuite>\n</testsuites>\n";
 }
 
+Json platform_report(const StoredImage& stored, const Verification& verification) {
+  return {{"platform", stored.image.platform.str()},
+          {"digest", stored.digest().str()},
+          {"verification", verification.status()}};
+}
+
 std::string format_attestation(const Verification& verification, const std::string& name,
                                const Digest& image) {
   // What a program printed may hold secrets, and an attestation is as public as its image.

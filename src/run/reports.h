@@ -1,5 +1,6 @@
 #pragma once
 
+#include "oci/image.h"
 #include "run/verification.h"
 
 namespace cudaimg {
@@ -9,6 +10,9 @@ std::string format_table(const Verification& verification);
 
 /// A JUnit report. A fault of the image is a failure, and any other lack of a pass is an error.
 std::string format_junit(const Verification& verification, const Digest& image);
+
+/// An item of `platforms` in the output of --json.
+nlohmann::json platform_report(const StoredImage& stored, const Verification& verification);
 
 inline const std::string kInTotoType = "application/vnd.in-toto+json";
 

@@ -71,6 +71,10 @@ void Verification::add(const Verification& other) {
   probes.insert(probes.end(), other.probes.begin(), other.probes.end());
 }
 
+void Verification::put_under(const std::string& heading) {
+  for (Probe& probe : probes) probe.job = trim(join({heading, probe.job}, " "));
+}
+
 void to_json(Json& object, const Probe& probe) {
   object = {{"probe", probe.name},     {"status", probe.status_word()}, {"detail", probe.detail},
             {"output", probe.output},  {"version", probe.version},      {"path", probe.path},

@@ -19,7 +19,7 @@ struct Probe {
   std::string path = {};
   std::optional<int> gpu = {};
   double seconds = 0;
-  std::string job = {};  ///< The cluster's job that it ran in, if any.
+  std::string job = {};  ///< Its platform and its cluster's job, where there are such.
 
   std::string_view status_word() const;
   /// Tells it from the other probes of a verification: "a100: GPU 0: cuDNN".
@@ -40,6 +40,8 @@ struct Verification {
 
   /// The worse outcome stays.
   void add(const Verification& other);
+  /// Starts each probe's `job` with `heading`, to tell it from those of another job or platform.
+  void put_under(const std::string& heading);
 };
 
 void to_json(nlohmann::json& object, const Probe& probe);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "base/activity.h"
 #include "cuda/verifier.h"
 #include "run/container.h"
@@ -38,17 +36,8 @@ Verification verify(const Image& image, const ProbeOptions& options, Workspace& 
                        "build it with cudaimg, from a spec that has `cuda:`");
   }
   const Activity verifying("Verifying", "on the GPU");
-  const File log = File::in_memory();
-  int status = 127;
-  try {
-    status = container.run({.command = options.runner(), .output = log.fd(), .errors = log.fd()});
-  } catch (const CommandNotStarted& error) {
-    log.write(error.what());
-  }
-  // While a container runs, Ctrl-C reaches only the container.
-  if (status == 128 + SIGINT) std::raise(SIGINT);
-  throw_if_cancelled();
-  return from_lines(log.read_all(), status, std::nullopt, "runner", Exit::faulty_image);
+  const auto [status, output] = container.capture(options.runner());
+  return from_lines(output, status, std::nullopt, "runner", Exit::faulty_image);
 }
 
 }  // namespace cudaimg

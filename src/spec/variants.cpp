@@ -7,6 +7,7 @@
 
 #include "spec/document.h"
 #include "spec/overlay.h"
+#include "spec/slug.h"
 
 namespace cudaimg {
 namespace {
@@ -23,13 +24,6 @@ struct Choice {
 };
 using Choices = std::vector<Choice>;
 
-/// "debian-12" for "debian:12".
-std::string tag_word(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c != '.' && (c > 127 || std::isalnum(c) == 0); }, ' ');
-  return join(split(text, " "), "-");
-}
-
 Choices read_axis(const Value::Member& axis) {
   Choices choices;
   const auto add = [&](const Value& named, const Value& changes) {
@@ -37,7 +31,7 @@ Choices read_axis(const Value::Member& axis) {
     if (std::ranges::count(choices, value, &Choice::value) > 0)
       named.fail(fmt::format("`{}` is given twice", value));
     const std::string prefix = match(value, R"(\d.*)").empty() ? "" : axis.name;
-    choices.push_back({axis.name, value, tag_word(prefix + value), changes});
+    choices.push_back({axis.name, value, slug(prefix + value), changes});
   };
   axis.key.matching(R"((?!variant$)\w+)", "a name for an axis", "use another word");
   if (axis.value.is_map()) {
@@ -78,7 +72,7 @@ bool is_excluded(const Choices& choices, const Value& item) {
 std::vector<Choices> without_excluded(const std::vector<Choices>& all,
                                       const std::optional<Value>& exclude) {
   if (!exclude) return all;
-  const std::vector<Value> items = exclude->is_map() ? std::vector{*exclude} : exclude->list();
+  const std::vector<Value> items = exclude->items();
   for (const Value& item : items) {
     if (std::ranges::none_of(all,
                              [&](const Choices& choices) { return is_excluded(choices, item); }))
@@ -134,7 +128,7 @@ Variants read_matrix(const Value& matrix, const Value& document, const fs::path&
 
 std::string Variant::expand(std::string text) const {
   for (const auto& [axis, value] : values)
-    text = replace_all(text, fmt::format("{{{}}}", axis), tag_word(value));
+    text = replace_all(text, fmt::format("{{{}}}", axis), slug(value));
   return name.empty() ? text : replace_all(text, "{variant}", name);
 }
 

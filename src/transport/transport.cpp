@@ -45,7 +45,9 @@ StoredImage read_image(const ImageReference& reference, Workspace& workspace,
                       [&] { return open_image(reference, workspace).image(platform); });
 }
 
-ImageSet read_images(const ImageReference& reference, Workspace& workspace) {
+ImageSet read_images(const ImageReference& reference, Workspace& workspace,
+                     const std::optional<Platform>& platform) {
+  if (platform) return read_image(reference, workspace, platform);
   return with_context(cannot_read(reference),
                       [&] { return open_image(reference, workspace).images(); });
 }

@@ -8,7 +8,9 @@ namespace cudaimg {
 /// These choose from an index as ImageSource does.
 StoredImage read_image(const ImageReference& reference, Workspace& workspace,
                        const std::optional<Platform>& platform = {});
-ImageSet read_images(const ImageReference& reference, Workspace& workspace);
+/// All of an index, unless `platform` names one.
+ImageSet read_images(const ImageReference& reference, Workspace& workspace,
+                     const std::optional<Platform>& platform = {});
 
 /// Throws if the image could not be written there, or only over something that is not an image.
 /// `reference` is a layout or a file.

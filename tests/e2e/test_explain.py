@@ -7,7 +7,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from harness import Image, run, write_files
+from harness import Image, Project, run, write_files
 from packages import make_wheel
 
 AWKWARD = """<b>&amp;"] \\N #35; `x` | *y*"""
@@ -62,6 +62,14 @@ def test_graph_says_what_a_build_will_do_and_why(app):
     assert forecast(app)["alpha"]["state"] == "recorded"
     (app.directory / "src/main.py").write_text("")
     assert forecast(app)["run touch /made"]["reason"] == "follows `files /app`"
+
+
+def test_graph_leaves_out_the_files_that_the_build_does(app):
+    (app.directory / "src/token").write_text("hunter2")
+    options = ["--secret=TOKEN=src/token", "--digest-file=src/digest"]
+    app.build(*options)
+    assert reasons(app, *options) == {}
+    assert "files /app" in reasons(app)
 
 
 def test_graph_shows_what_variants_share(app):
@@ -142,6 +150,26 @@ def test_diff_of_locks_knows_the_bytes_only_after_a_build(app):
 
     for wrong, reason in [("app.yaml", "is a spec"), ("old.oci", "oci:DIR"), ("x.lock", "cannot")]:
         assert reason in app.cudaimg("diff", wrong, "app.lock", status=2).stderr
+
+
+def test_diff_pairs_images_as_platforms_and_variants_are_added(directory):
+    project = Project(directory)
+
+    def changed(text):
+        """How many packages differ from the last lock's, in each image."""
+        before = project.lock.read_text()
+        project.spec.write_text(f"base: debian:12\n{text}")
+        project.resolve()
+        report = project.cudaimg("diff", "/dev/stdin", "app.lock", "--json", input=before).stdout
+        return {image["label"]: len(image["packages"]) for image in json.loads(report)["images"]}
+
+    project.spec.write_text("base: debian:12")
+    count = len(project.resolve()["packages"])
+    both = changed("platforms: [linux/amd64, linux/arm64]")
+    assert both.pop("linux/arm64") > count / 2 and both == {"linux/amd64": 0}
+    variants = changed("matrix: {kind: {a: {}, b: {packages: [hello]}}}")
+    assert variants.pop("linux/arm64") > count / 2
+    assert variants == {"a linux/amd64": 0, "b linux/amd64": 1}
 
 
 def test_an_image_file_from_an_earlier_build_is_not_copied(project):

@@ -1,7 +1,10 @@
 """Several variants from one spec and one lock."""
 
 import json
+import os
+import threading
 import tomllib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness import layer_digests
@@ -108,8 +111,41 @@ def test_a_call_that_cannot_work_is_refused_before_any_work(app, arguments, reas
     assert not app.lock.exists()
 
 
-def test_a_failing_variant_leaves_the_earlier_results(project):
+class Meeting(BaseHTTPRequestHandler):
+    """Answers a request only when a second one has come."""
+
+    barrier = threading.Barrier(2)
+
+    def do_GET(self):
+        self.barrier.wait(timeout=300)
+        self.send_response(204)
+        self.end_headers()
+
+
+def test_variants_are_built_together_and_a_common_step_runs_once(project):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Meeting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        meet = f"""python3 -c 'import urllib.request as u; u.urlopen("{url}")'"""
+        steps = {name: {"run": {"command": f"{meet} >/{name}", "network": True}} for name in "ab"}
+        common = f"echo {os.urandom(4).hex()} >/common"
+        project.describe(f"run: {common}\nmatrix: {json.dumps({'step': steps})}")
+        log = project.cudaimg("build", "app.yaml", "--jobs=2").stderr
+        server.shutdown()
+    assert log.count(f"Running step {common}") == 1 and log.count("Finished") == 2
+
+
+def test_a_failing_layer_stops_every_variant(project):
     project.describe("matrix: {step: {good: {run: ['true']}, bad: {run: ['false']}}}")
-    result = project.cudaimg("build", project.spec.name, "--json", status=1)
+    assert "exited with status 1" in project.build_error(1)
+    assert not project.image.directory.exists()
+
+
+def test_a_variant_that_fails_late_leaves_the_earlier_results(project):
+    project.describe("matrix: {place: {good: {}, bad: {}}}")
+    (project.directory / "good").mkdir()
+    result = project.cudaimg(
+        "build", "app.yaml", "--json", "--digest-file={place}/digest", status=1
+    )
     good, bad = json.loads(result.stdout)["variants"]
-    assert good["images"] and "exited with status 1" in bad["error"]
+    assert good["images"] and "bad/digest" in bad["error"]

@@ -4,12 +4,13 @@ has the real one."""
 import json
 import os
 import signal
+from hashlib import sha256
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from fake_gpu import FakeGpuProject, attestation, compile_library, rows, write_script
-from harness import Project
+from harness import Project, run, skopeo_copy
 
 pytest_plugins = ["fake_gpu"]
 pytestmark = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this host has a GPU")
@@ -338,3 +339,67 @@ def test_doctor_says_which_cudas_each_gpu_runs(fake):
     assert (old["cuda"][0], old["cuda"][-1], old["cuda_through_ptx"]) == ("9.2", "11.8", [])
     assert (new["cuda"][0], new["cuda_through_ptx"][-1]) == ("11.8", "11.7")
     assert "runs CUDA 9.2 to 11.7 only where a program has PTX" in fake.cudaimg("doctor").stdout
+
+
+def test_an_index_passes_only_if_each_of_its_images_does(ready, directory):
+    """The second image differs only in the platform that it claims."""
+    parts = ready.image.copy_to(directory / "parts")
+    skopeo_copy(ready.image.reference, f"{parts.reference}:amd64")
+    run(
+        "umoci",
+        "config",
+        "--image",
+        f"{parts.directory}:amd64",
+        "--tag=arm64",
+        "--architecture=arm64",
+    )
+    members = [
+        {**entry, "annotations": {}, "platform": {"os": "linux", "architecture": tag}}
+        for entry in parts.index["manifests"]
+        if (tag := entry.get("annotations", {}).get("org.opencontainers.image.ref.name"))
+        in ["amd64", "arm64"]
+    ]
+    kind = "application/vnd.oci.image.index.v1+json"
+    index = json.dumps({"schemaVersion": 2, "mediaType": kind, "manifests": members})
+    top = {
+        "mediaType": kind,
+        "digest": f"sha256:{sha256(index.encode()).hexdigest()}",
+        "size": len(index),
+    }
+    parts.blob(top).write_text(index)
+    (parts.directory / "index.json").write_text(
+        json.dumps({"schemaVersion": 2, "manifests": [top]})
+    )
+
+    result = ready.cudaimg("verify", parts.reference, "--json", status=4)
+    report = json.loads(result.stdout)
+    assert (report["digest"], report["verification"]) == (top["digest"], "not-run")
+    assert {image["platform"]: image["verification"] for image in report["platforms"]} == {
+        "linux/amd64": "passed",
+        "linux/arm64": "not-run",
+    }
+    assert rows(report["probes"])["linux/arm64 platform"] == "not-run"
+    assert "test one with --platform" in result.stderr
+    assert rows(ready.verify("--platform=linux/amd64", image=parts.reference))["0 PTX"] == "passed"
+
+
+def test_the_spec_s_checks_run_in_an_image_without_cuda(project):
+    def build(status, *arguments, **verify):
+        project.describe(f"user: 1000\nverify: {json.dumps(verify)}")
+        return json.loads(
+            project.cudaimg("build", "app.yaml", "--json", *arguments, status=status).stdout
+        )
+
+    failed = build(3, imports=["json", "absent"], run="echo why; exit 7")
+    assert rows(failed["probes"], "status", "detail") == {
+        "import json": ("passed", "exited with status 0"),
+        "import absent": ("failed", "exited with status 1"),
+        "run echo why; exit 7": ("failed", "exited with status 7"),
+    }
+    assert failed["probes"][2]["output"] == "why\n" and not project.image.directory.exists()
+    [hung] = build(3, "--timeout=1", run="sleep 1000")["probes"]
+    assert hung["detail"] == "did not finish in 1 s"
+    assert build(0, "--verify=off", run="false")["probes"] == []
+
+    passed = build(0, run='[ "$(id -u)" = 1000 ]')
+    assert (passed["probes"][0]["status"], passed["verification"]) == ("passed", "not-run")

@@ -1,3 +1,4 @@
+#include "spec/slug.h"
 #include "spec/variants.h"
 #include "support.h"
 
@@ -19,6 +20,16 @@ std::string labels_of(const Variants& variants) {
 }
 
 }  // namespace
+
+TEST_CASE("a slug is a valid part of a tag and of an image's name") {
+  for (const auto& [text, expected] : std::map<std::string, std::string>{{"debian:12", "debian-12"},
+                                                                         {"cuda12.8", "cuda12.8"},
+                                                                         {"./My app.", "My-app"},
+                                                                         {"a..b_.c", "a-b-c"},
+                                                                         {"é", ""}}) {
+    CHECK(slug(text) == expected);
+  }
+}
 
 TEST_CASE("each image of a spec has a label of its own") {
   const std::vector<std::pair<std::string, std::string>> rows = {
