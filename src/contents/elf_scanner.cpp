@@ -1,6 +1,7 @@
 #include "contents/elf_scanner.h"
 
 #include <algorithm>
+#include <array>
 
 namespace cudaimg {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 /// themselves.
 constexpr uint64_t kMostGuessed = 256 << 20;
 constexpr uint64_t kLeastReach = 8 << 20;
+/// How often the start of a large file is examined for the end of the tables.
+constexpr uint64_t kLookEvery = 16 << 10;
 /// More than any real file needs, for its dynamic section or for a table of versions.
 constexpr uint64_t kSmallTable = 64 << 10;
 /// Bazel writes search paths of tens of kilobytes.
@@ -19,6 +22,22 @@ constexpr size_t kMostNameBytes = 1 << 20;
 uint64_t reach(uint64_t file_size, Elf64_Word segment_flags) {
   return std::clamp<uint64_t>(file_size / ((segment_flags & PF_X) != 0 ? 8 : 4), kLeastReach,
                               kMostGuessed - kLeastReach);
+}
+
+/// Linkers put the relocations after the tables. A long run of relative ones is unmistakable.
+bool ends_in_relocations(Bytes bytes) {
+  constexpr size_t kRun = 64 * sizeof(Elf64_Rela);
+  const auto is_relative = [&](size_t at) {
+    const auto [place, type, addend] = load<Elf64_Rela>(bytes, at);
+    return (type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) &&
+           (place | static_cast<uint64_t>(addend)) >> 40 == 0;
+  };
+  return std::ranges::any_of(std::array<size_t, 3>{0, 8, 16}, [&](size_t shift) {
+    size_t done = 0;
+    while (done < kRun && is_relative(bytes.size() - shift - kRun + done))
+      done += sizeof(Elf64_Rela);
+    return done == kRun;
+  });
 }
 
 /// Calls `visit` with each record of a linked list, and the bytes from that record on.
@@ -43,8 +62,12 @@ void ElfScanner::write(Bytes bytes) {
   if (stage_ == Stage::not_elf) return;
   fatbins_.write(bytes);
   while (!bytes.empty() && stage_ != Stage::not_elf) {
-    const Bytes piece = bytes.substr(0, stage_end_ - offset_);
+    const bool guessing = size_ > kLeastReach && wanted_.contains(0);
+    const uint64_t next_look = guessing ? (offset_ / kLookEvery + 1) * kLookEvery : UINT64_MAX;
+    const Bytes piece = bytes.substr(0, std::min(stage_end_, next_look) - offset_);
     keep(piece);
+    if (offset_ == next_look && kept(0).size() == offset_ && ends_in_relocations(kept(0)))
+      wanted_.erase(0);
     bytes.remove_prefix(piece.size());
     while (offset_ >= stage_end_) advance();
   }

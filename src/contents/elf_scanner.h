@@ -11,8 +11,8 @@ namespace cudaimg {
 /// Reads an ELF file as the loader does, from its program headers, but in one pass.
 ///
 /// The dynamic section says where the names are, and usually comes long after them. So until it
-/// arrives, the places where linkers and patchelf put them are kept: the start of the file, and the
-/// start of each writable segment.
+/// arrives, the places where linkers and patchelf put them are kept: the start of the file, up to
+/// its relocations, and the start of each writable segment.
 class ElfScanner {
  public:
   explicit ElfScanner(uint64_t size) : size_(size) {}

@@ -127,6 +127,24 @@ TEST_CASE("a large library is read wherever its tables have been moved") {
   CHECK(scan("lib", library(out_of_reach)).binaries.at("lib") == ElfFacts{.gpu_code = kTargets});
 }
 
+TEST_CASE("a large library is kept up to its relocations, which symbols are not taken for") {
+  constexpr size_t kM = 1 << 20;
+  const auto facts_with = [](const auto& record, size_t start, size_t piece) {
+    std::string run;
+    while (run.size() < 40'000) append(run, record);
+    const std::string file = library({2 * kM, 9 * kM, 64, {0, 9 * kM}, 10 * kM});
+    return scan("lib", std::string(file).replace(start, run.size(), run), piece).binaries.at("lib");
+  };
+  const Elf64_Rela relative{0x1000, R_X86_64_RELATIVE, 0x2000};
+  for (const size_t shift : {0, 8, 16}) {
+    CAPTURE(shift);
+    const size_t piece = 5000 + shift * kM;
+    CHECK(facts_with(relative, 3 * kM + shift, piece) == kFacts);
+    CHECK(facts_with(Elf64_Sym{1, STT_OBJECT, 0, 20, 0x1000, 8}, kM + shift, piece) == kFacts);
+    CHECK(facts_with(relative, kM + shift, piece) == ElfFacts{.gpu_code = kTargets});
+  }
+}
+
 TEST_CASE("a damaged library never throws, and gives the same facts in any pieces") {
   std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp)
   const std::string whole = library(kSmall);
