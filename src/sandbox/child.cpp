@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include "sandbox/stand_ins.h"
 #include "sandbox/virtual_owners.h"
@@ -154,7 +155,7 @@ void SandboxChild::require(bool ok, const char* action, const char* subject,
                            ChildMessage::Stage stage) const {
   if (ok) return;
   ChildMessage message{.stage = stage, .error = errno};
-  fmt::format_to_n(message.action.data(), message.action.size() - 1, "{}{}", action, subject);
+  std::snprintf(message.action.data(), message.action.size(), "%s%s", action, subject);
   send(message, -1);
   _exit(127);
 }
@@ -215,7 +216,7 @@ void SandboxChild::mount_binds() const {
     require(!bind.source.empty() || write(fd, bind.content.data(), bind.content.size()) >= 0,
             "write ", target);
     std::array<char, 32> source{};
-    fmt::format_to_n(source.data(), source.size() - 1, "/proc/self/fd/{}", fd);
+    std::snprintf(source.data(), source.size(), "/proc/self/fd/%d", fd);
     require(mount(source.data(), target, nullptr, MS_BIND | MS_REC, nullptr) == 0, "mount ",
             target);
     if (bind.source.empty()) {
