@@ -38,8 +38,11 @@ Resolution resolve_for_cuda(Strings lines, const CudaRequest& cuda, const FreeRe
     result = source.resolve(first);
   // What the first answer holds can call for more requirements and constraints.
   const WheelSource::Query second = query_for(result.versions, result.versions);
-  if (second.requirements != first.requirements || second.constraints != first.constraints)
+  if (second.constraints != first.constraints) {
     result = source.resolve(second);
+  } else if (second.requirements != first.requirements) {
+    result = source.resolve_with_files(second);
+  }
 
   for (const std::string& lost : result.missing_extras) {
     if (lost.starts_with("cuda-toolkit[") ||

@@ -29,6 +29,16 @@ WheelVersions versions_in(const std::string& requirements) {
   return versions;
 }
 
+Strings missing_extras(const std::string& messages) {
+  Strings extras;
+  for (const std::string& line : split(messages, "\n")) {
+    const Strings found =
+        match(line, "warning: The package `([^= ]+).*` does not have an extra named `(.*)`.*");
+    if (!found.empty()) extras.push_back(fmt::format("{}[{}]", found[1], found[2]));
+  }
+  return extras;
+}
+
 /// Those of `lines` that name a package, or its file, as one text.
 std::string lines_about(const std::string& name, const WheelPin& pin, const Strings& lines) {
   const std::string file = fs::path(pin.source).filename();
@@ -50,12 +60,15 @@ WheelSource::WheelSource(const PipRequest& request, const fs::path& directory,
       workspace_(workspace),
       uv_(request, directory, target, workspace) {}
 
-std::vector<OfferedWheel> WheelSource::find_wheels(const Query& query) const {
+WheelSource::Resolution WheelSource::resolve_with_files(const Query& query) const {
   const TempPath scratch = workspace_.cache().scratch();
   const fs::path output = scratch / "pylock.toml";
   if (!query.keep.empty()) write_file(output, preferences_pylock(query.keep));
-  uv_.compile(query, output);
-  return read_pylock(output, target_);
+  Resolution resolution{query, {}, missing_extras(uv_.compile(query, output))};
+  for (const OfferedWheel& file : resolution.files.emplace(read_pylock(output, target_))) {
+    if (file.kind != OfferedWheel::Kind::direct) resolution.versions[file.name] = file.version;
+  }
+  return resolution;
 }
 
 WheelSource::Resolution WheelSource::resolve(const Query& query) const {
@@ -67,21 +80,14 @@ WheelSource::Resolution WheelSource::resolve(const Query& query) const {
   if (!preferences.empty()) write_file(output, preferences);
   const std::string messages = uv_.compile(query, output);
 
-  Resolution resolution{query, versions_in(read_file(output)), {}};
-  for (const std::string& line : split(messages, "\n")) {
-    const Strings found =
-        match(line, "warning: The package `([^= ]+).*` does not have an extra named `(.*)`.*");
-    if (!found.empty()) {
-      resolution.missing_extras.push_back(fmt::format("{}[{}]", found[1], found[2]));
-    }
-  }
-  return resolution;
+  return {query, versions_in(read_file(output)), missing_extras(messages)};
 }
 
 WheelSource::Pins WheelSource::pin(const Resolution& resolution, const WheelPins& known) const {
   Query settled = resolution.query;
   settled.keep = resolution.versions;
-  const std::vector<OfferedWheel> wheels = find_wheels(settled);
+  const std::vector<OfferedWheel> wheels =
+      resolution.files ? *resolution.files : resolve_with_files(settled).files.value();
   Pins pins;
   std::mutex mutex;
   parallel_for(wheels.size(), Workspace::kConnections, [&](size_t i) {
@@ -169,7 +175,7 @@ fs::path WheelSource::fetch(const std::string& name, const WheelPin& pin) const 
                 .dependencies = false,
                 .for_image = !pin.source.ends_with(".whl")};
     if (query.for_image) query.requirements.push_back("--no-binary " + name);
-    return find_wheels(query).at(0).url;
+    return resolve_with_files(query).files.value().at(0).url;
   };
   return with_context(fmt::format("cannot fetch `{}` {}", name, pin.version), [&] {
     return workspace_.fetch(pin.blob, {[&] { return address_of(pin); }, elsewhere}, pin.blob.size);

@@ -17,6 +17,7 @@ class WheelSource {
     Query query;
     WheelVersions versions;
     Strings missing_extras;  ///< "name[extra]" where the chosen version has no such extra.
+    std::optional<std::vector<OfferedWheel>> files = {};
   };
   struct Pins {
     WheelPins wheels;
@@ -30,6 +31,9 @@ class WheelSource {
 
   /// Throws InvalidInput, with uv's explanation, if no set of packages satisfies the query.
   Resolution resolve(const Query& query) const;
+  /// The same, and spares `pin` a run of uv. Where the index gives no hash, uv then downloads each
+  /// file that it tries, so this is for a query whose `keep` has the answer.
+  Resolution resolve_with_files(const Query& query) const;
   /// Chooses each package's file. Where the index gives no hash, this downloads the file, which
   /// `resolve` never does.
   Pins pin(const Resolution& resolution, const WheelPins& known) const;
@@ -42,7 +46,6 @@ class WheelSource {
   fs::path fetch(const std::string& name, const WheelPin& pin) const;
 
  private:
-  std::vector<OfferedWheel> find_wheels(const Query& query) const;
   WheelPin pin_file(const std::string& version, const std::string& url,
                     const std::optional<Digest>& digest, std::optional<uint64_t> size) const;
   bool moves_with_spec(const fs::path& wheel) const;
