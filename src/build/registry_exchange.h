@@ -8,8 +8,9 @@ namespace cudaimg {
 /// Finds recorded layers in registries, and uploads new ones as they are finished.
 class RegistryExchange final : public LayerExchange {
  public:
-  /// `locked` is the lock's records. Each image of `cache_from` adds its own, and its repository.
-  RegistryExchange(LayerRecords locked, Push& push, const std::vector<ImageName>& cache_from,
+  /// `locked` is the lock's records. Each image of `cache_from` adds its own, and its repository,
+  /// once a layer is looked for.
+  RegistryExchange(LayerRecords locked, Push& push, std::vector<ImageName> cache_from,
                    Compression compression, Workspace& workspace);
 
   std::optional<BuiltLayer> find(const Digest& key) override;
@@ -20,13 +21,18 @@ class RegistryExchange final : public LayerExchange {
   Artifact describe_layers(const std::map<Digest, BuiltLayer>& layers) const;
 
  private:
-  void add_cache(const ImageName& name);
+  /// The repositories that are pushed to come first.
+  struct Places {
+    std::vector<LayerRecords> records;
+    std::vector<std::shared_ptr<Repository>> repositories;
+  };
+  void add_cache(const ImageName& name, Places& places) const;
 
   Push& push_;
   Compression compression_;
   Workspace& workspace_;
-  std::vector<LayerRecords> records_;
-  std::vector<std::shared_ptr<Repository>> repositories_;
+  bool has_other_repositories_;
+  std::shared_future<Places> places_;
 };
 
 }  // namespace cudaimg
