@@ -37,7 +37,7 @@ std::string text_of(const char* text) {
 
 }  // namespace
 
-ArchiveReader::ArchiveReader(Source source, Format format)
+ArchiveReader::ArchiveReader(Pieces source, Format format)
     : source_(gunzipped(std::move(source))), archive_(archive_read_new(), archive_read_free) {
   archive* reader = archive_.get();
 
@@ -95,14 +95,25 @@ std::optional<Entry> ArchiveReader::next() {
   if (entry.type == EntryType::hard_link) entry.target = clean_path(archive_entry_hardlink(header));
   limit::kPath.check(entry.target.size(), "a link's target");
   tally_.add(entry.path.size() + entry.target.size(), entry.size);
+  expanded_.resize(archive_entry_sparse_count(header) > 0 ? 256 << 10 : 0);
   return entry;
 }
 
 Bytes ArchiveReader::read() {
   throw_if_cancelled();
-  const la_ssize_t count = archive_read_data(archive_.get(), buffer_.data(), buffer_.size());
-  if (count < 0) check(ARCHIVE_FATAL);
-  return {buffer_.data(), static_cast<size_t>(count)};
+  if (!expanded_.empty()) {
+    const la_ssize_t count = archive_read_data(archive_.get(), expanded_.data(), expanded_.size());
+    if (count < 0) check(ARCHIVE_FATAL);
+    return {expanded_.data(), static_cast<size_t>(count)};
+  }
+  const void* data = nullptr;
+  size_t size = 0;
+  for (la_int64_t offset = 0; size == 0;) {
+    const int status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+    if (status == ARCHIVE_EOF) return {};
+    if (status != ARCHIVE_OK) check(ARCHIVE_FATAL);
+  }
+  return {static_cast<const char*>(data), size};
 }
 
 void ArchiveReader::stream(const Sink& sink) {
@@ -113,20 +124,20 @@ std::string ArchiveReader::read_all() {
   return cudaimg::read_all([&](const Sink& sink) { stream(sink); });
 }
 
-void decompress(ArchiveReader::Source source, const Sink& sink) {
+void decompress(Pieces source, const Sink& sink) {
   ArchiveReader reader(std::move(source), ArchiveReader::Format::bare);
   if (reader.next()) reader.stream(sink);
 }
 
-std::string decompress(ArchiveReader::Source source) {
+std::string decompress(Pieces source) {
   return read_all([&](const Sink& sink) { decompress(std::move(source), sink); });
 }
 
-ArchiveReader::Source memory_source(Bytes bytes) {
+Pieces memory_source(Bytes bytes) {
   return [bytes]() mutable { return std::exchange(bytes, {}); };
 }
 
-ArchiveReader::Source file_source(const fs::path& path) {
+Pieces file_source(const fs::path& path) {
   return ByteSource::of_file(path).pieces();
 }
 

@@ -8,6 +8,7 @@
 #include "base/file.h"
 
 struct archive;
+#include "base/byte_source.h"
 
 namespace cudaimg {
 
@@ -16,10 +17,8 @@ namespace cudaimg {
 class ArchiveReader {
  public:
   enum class Format { tar, ar, rpm, bare };
-  /// Returns the next piece of the input, valid until the next call; empty at the end.
-  using Source = std::function<Bytes()>;
 
-  ArchiveReader(Source source, Format format);
+  ArchiveReader(Pieces source, Format format);
   ArchiveReader(const fs::path& path, Format format);
   ArchiveReader(const ArchiveReader&) = delete;
   ArchiveReader& operator=(const ArchiveReader&) = delete;
@@ -33,23 +32,24 @@ class ArchiveReader {
  private:
   void check(long status);
 
-  Source source_;
+  Pieces source_;
   ArchiveTally tally_;
   std::exception_ptr source_failure_;
-  std::string buffer_ = std::string(256 << 10, '\0');
+  /// Empty unless the entry is sparse. Others are read without a copy.
+  std::string expanded_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
 /// Reads bytes that outlive the reader.
-ArchiveReader::Source memory_source(Bytes bytes);
+Pieces memory_source(Bytes bytes);
 
 /// Streams what `source` holds, decompressed if it is compressed.
-void decompress(ArchiveReader::Source source, const Sink& sink);
+void decompress(Pieces source, const Sink& sink);
 
 /// The same, into memory.
-std::string decompress(ArchiveReader::Source source);
+std::string decompress(Pieces source);
 
 /// Reads `path` from its start.
-ArchiveReader::Source file_source(const fs::path& path);
+Pieces file_source(const fs::path& path);
 
 }  // namespace cudaimg

@@ -17,7 +17,7 @@ ByteSource ByteSource::of_file(const fs::path& path) {
           }};
 }
 
-std::function<Bytes()> ByteSource::pieces() const {
+Pieces ByteSource::pieces() const {
   constexpr uint64_t kPiece = 128 << 10;
   return [source = *this, offset = uint64_t{0},
           buffer = std::string(std::min(size, kPiece), '\0')]() mutable {

@@ -5,6 +5,9 @@
 
 namespace cudaimg {
 
+/// Returns the next piece of a stream, valid until the next call; empty at the end.
+using Pieces = std::function<Bytes()>;
+
 /// Bytes of known length, read in pieces from any offset.
 struct ByteSource {
   uint64_t size = 0;
@@ -14,8 +17,7 @@ struct ByteSource {
   static ByteSource in_memory(Bytes bytes);
   static ByteSource of_file(const fs::path& path);
 
-  /// A function that returns the next piece, valid until the next call; empty at the end.
-  std::function<Bytes()> pieces() const;
+  Pieces pieces() const;
 };
 
 }  // namespace cudaimg

@@ -36,7 +36,7 @@ Digest tree_key(std::span<const Layer> layers, UnpackedLayers::Form form) {
 
 void read_layer(const Layer& layer, const std::function<void(ArchiveReader&)>& read) {
   const ActivityGroup group(layer.title());
-  const ArchiveReader::Source file = layer.open().pieces();
+  const Pieces file = layer.open().pieces();
   Activity unpacking("Unpacking", {});
   unpacking.expect(layer.blob.size);
   ArchiveReader plain(

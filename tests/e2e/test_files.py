@@ -98,6 +98,22 @@ def test_a_url_is_locked_by_its_hash_and_can_be_unpacked(project, server):
     assert "is not the expected file" in project.build_error(1)
 
 
+@pytest.mark.parametrize("form", ["gnu", "pax"])
+def test_a_sparse_file_is_unpacked_with_its_holes(project, server, tmp_path, form):
+    with open(tmp_path / "holes", "wb") as file:
+        for place in [1 << 20, 3 << 20]:
+            file.seek(place)
+            file.write(b"data")
+        file.truncate(5 << 20)
+    (tmp_path / "plain").write_text("plain")
+    run("tar", "-cSf", server.root / "a.tar", f"--format={form}", "-C", tmp_path, "holes", "plain")
+    assert (server.root / "a.tar").stat().st_size < 1 << 20
+    project.describe(f"files: [{{url: '{server.url}/a.tar', to: /data, unpack: true}}]")
+    project.build()
+    expected = hashlib.sha256((tmp_path / "holes").read_bytes() + b"plain").hexdigest()
+    assert project.shell("cat /data/* | sha256sum").split()[0] == expected
+
+
 STEPS = """pip: [demo]
 env: {GREETING: hello}
 workdir: /work
