@@ -11,10 +11,10 @@
 #include "files/git.h"
 #include "lock/request.h"
 #include "net/url.h"
-#include "oci/descriptor.h"
+#include "oci/artifact.h"
 #include "oci/layout.h"
-#include "os/installation.h"
 #include "os/installer.h"
+#include "rpm/rpm_layer.h"
 #include "spec/slug.h"
 
 namespace cudaimg {
@@ -98,10 +98,8 @@ class InputList {
       }
       add(fmt::format("{} {} {}", pins.kind(), item.first, item.second.version), item.second.blob,
           [&item, &pins, this] {
-            const auto& [name, pin] = item;
-            return pins.format == PackageFormat::deb
-                       ? fetch_deb(name, pins, workspace_)
-                       : fetch_package(name, pin, {pins.mirrors.at(pin.archive)}, workspace_);
+            return pins.format == PackageFormat::deb ? fetch_deb(item.first, pins, workspace_)
+                                                     : fetch_rpm(item.first, pins, workspace_);
           });
     }
     if (!from_installer || !context_.spec.installer) return;
@@ -156,7 +154,7 @@ void check_not_taken(const LayoutReference& place, const fs::path& spec_file) {
 }
 
 StoredImage as_artifact(const Inputs& inputs, const fs::path& spec_path) {
-  StoredImage artifact{.image = {}, .manifest = {}, .config = "{}"};
+  StoredImage artifact{.image = {}, .manifest = {}, .config = std::string(kEmptyConfig)};
   Json parts = Json::array();
   for (const auto& [title, input] : inputs) {
     parts.push_back(to_descriptor(kFileType, input.blob));
@@ -166,13 +164,9 @@ StoredImage as_artifact(const Inputs& inputs, const fs::path& spec_path) {
            return file;
          }}});
   }
-  artifact.manifest = Json{
-      {"schemaVersion", 2},
-      {"mediaType", kManifestType},
-      {"artifactType", kArtifactType},
-      {"config", to_descriptor("application/vnd.oci.empty.v1+json", Blob::of(artifact.config))},
-      {"annotations", {{kSpecPath, spec_path.string()}}},
-      {"layers", parts}}.dump(1, ' ', false, Json::error_handler_t::replace);
+  Json manifest = artifact_manifest(kArtifactType, parts);
+  manifest["annotations"][kSpecPath] = spec_path.string();
+  artifact.manifest = manifest.dump(1, ' ', false, Json::error_handler_t::replace);
   return artifact;
 }
 
@@ -210,7 +204,7 @@ Vendored read_vendored(const fs::path& directory, const fs::path& spec_file) {
       [&] {
         const LayoutReference place = place_of(directory, spec_file);
         const Json manifest = Json::parse(read_layout(place).manifest);
-        if (optional_field<std::string>(manifest, "artifactType") != kArtifactType) {
+        if (artifact_type(manifest) != kArtifactType) {
           throw InvalidInput("they are in a format that this cudaimg does not know",
                              "upgrade cudaimg");
         }

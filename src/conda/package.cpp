@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "archive/whiteout.h"
 #include "archive/zip.h"
 #include "files/file_set.h"
+#include "net/url.h"
 #include "python/scripts.h"
 
 namespace cudaimg {
@@ -57,6 +59,10 @@ CondaPackage::CondaPackage(const FilePin& pin, Workspace& workspace)
       file_(workspace.fetch(pin.blob, {[&] { return pin.source; }}, pin.blob.size)),
       cache_(workspace.cache()) {}
 
+std::string CondaPackage::cannot_unpack() const {
+  return fmt::format("cannot unpack `{}`", url_file_name(pin_.source));
+}
+
 void CondaPackage::read_part(std::string_view part, const EntrySink& sink) const {
   fs::path tar = file_;
   const TempPath scratch = cache_.scratch();
@@ -84,14 +90,19 @@ std::map<std::string, std::string> CondaPackage::info() const {
 }
 
 void CondaPackage::read(const EntrySink& sink) const {
-  read_part("pkg-", [&](const Entry& entry, const Content& content) {
-    if (cut(entry.path, '/').first != "info") sink(entry, content);
+  with_context(cannot_unpack(), [&] {
+    read_part("pkg-", [&](const Entry& entry, const Content& content) {
+      if (cut(entry.path, '/').first == "info") return;
+      refuse_whiteout(entry.path);
+      sink(entry, content);
+    });
   });
 }
 
 Strings CondaPackage::distributions() const {
   std::set<std::string> names;
-  const Json paths = Json::parse(info().at("paths.json"));
+  const Json paths =
+      with_context(cannot_unpack(), [&] { return Json::parse(info().at("paths.json")); });
   for (const Json& file : paths.at("paths")) {
     const std::string path = file.at("_path");
     if (path.find("-info") == std::string::npos) continue;

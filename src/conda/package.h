@@ -26,6 +26,7 @@ class CondaPackage {
   Strings distributions() const;
 
  private:
+  std::string cannot_unpack() const;
   /// Passes on the entries of the tar file whose name starts with `part`, or of the only one.
   void read_part(std::string_view part, const EntrySink& sink) const;
   /// The small files of info/, by name.

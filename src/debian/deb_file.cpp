@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "archive/reader.h"
+#include "archive/whiteout.h"
 
 namespace cudaimg {
 
@@ -20,11 +21,20 @@ void decompress_deb(const fs::path& deb, const fs::path& copy) {
     const uint64_t start = out.size();
     uint64_t size = 0;
     out.write(header(size));
-    decompress([&] { return members.read(); },
-               [&](Bytes bytes) {
-                 limit::kDebPart.check(size += bytes.size(), "the package's content");
-                 out.write(bytes);
-               });
+    ArchiveReader plain([&] { return members.read(); }, ArchiveReader::Format::bare);
+    const bool empty = !plain.next();
+    const auto copy_piece = [&] {
+      const Bytes bytes = empty ? Bytes() : plain.read();
+      limit::kDebPart.check(size += bytes.size(), "the package's content");
+      out.write(bytes);
+      return bytes;
+    };
+    if (name == "data.tar") {
+      ArchiveReader files(copy_piece, ArchiveReader::Format::tar);
+      while (const auto entry = files.next()) refuse_whiteout(entry->path);
+    }
+    while (!copy_piece().empty()) {
+    }
     if (size % 2 != 0) out.write("\n");
     const std::string complete = header(size);
     if (pwrite(out.fd(), complete.data(), complete.size(), static_cast<off_t>(start)) < 0) {

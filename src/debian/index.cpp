@@ -9,6 +9,7 @@
 #include "archive/entry.h"
 #include "debian/control.h"
 #include "debian/snapshots.h"
+#include "os/listing.h"
 #include "os/signature.h"
 
 namespace cudaimg {
@@ -29,13 +30,24 @@ std::string read_release(const std::string& directory, const std::string& keys,
                       [&] { return signed_text(*text, detached, keys, workspace.cache()); });
 }
 
-void check_release(std::string_view release, const std::string& suite, bool offline) {
-  const std::string_view codename = control_field(release, "Codename");
-  if (!suite.ends_with('/') && codename != suite && control_field(release, "Suite") != suite) {
-    throw Error(fmt::format("it describes `{}`, not `{}`", codename, suite));
+/// A suite such as buster/updates calls itself buster, and a release file need not name any.
+bool describes(std::string_view release, const std::string& suite) {
+  const Strings names = split(
+      fmt::format("{}\n{}", control_field(release, "Codename"), control_field(release, "Suite")),
+      "\n");
+  return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+           return name == suite || name == parent_of(suite);
+         });
+}
+
+void check_release(std::string_view release, const std::string& suite, bool check_expiry) {
+  if (!suite.ends_with('/') && !describes(release, suite)) {
+    throw Error(
+        fmt::format("it describes `{}`, not `{}`", control_field(release, "Codename"), suite));
   }
   const std::string expiry(control_field(release, "Valid-Until"));
-  if (!offline && !expiry.empty() && curl_getdate(expiry.c_str(), nullptr) < std::time(nullptr)) {
+  if (check_expiry && !expiry.empty() &&
+      curl_getdate(expiry.c_str(), nullptr) < std::time(nullptr)) {
     throw Error(fmt::format("it expired on {}", expiry), "check the mirror, and this host's clock");
   }
 }
@@ -43,7 +55,8 @@ void check_release(std::string_view release, const std::string& suite, bool offl
 /// The path and hash of the smallest Packages file in `directory` that a release file lists.
 std::optional<std::pair<std::string, Blob>> listed_index(const Strings& hashes,
                                                          const std::string& directory) {
-  for (const std::string name : {"Packages.xz", "Packages.gz", "Packages"}) {
+  for (const std::string name :
+       {"Packages.xz", "Packages.zst", "Packages.bz2", "Packages.gz", "Packages"}) {
     for (size_t i = 0; i + 2 < hashes.size(); i += 3) {
       if (hashes[i + 2] != directory + name) continue;
       return std::pair(hashes[i + 2],
@@ -58,30 +71,46 @@ int priority_of(std::string_view release) {
   return control_field(release, "NotAutomatic") == "yes" ? 100 : kDefaultPriority;
 }
 
+/// Whether the packages for every architecture may be only in lists of their own.
+bool lists_all_apart(std::string_view release) {
+  const auto words = [&](const char* field) { return split(control_field(release, field), " \t"); };
+  const Strings architectures = words("Architectures");
+  return (architectures.empty() || std::ranges::count(architectures, "all") > 0) &&
+         std::ranges::count(words("No-Support-for-Architecture-all"), "Packages") == 0;
+}
+
 void add_suite(const AptSource& source, const std::string& mirror, const std::string& suite,
                Platform platform, Workspace& workspace, std::vector<PackageIndex>& indexes) {
   const bool flat = suite.ends_with('/');
   const std::string directory = join({mirror, clean_path(flat ? suite : "dists/" + suite)}, "/") +
                                 (clean_path(suite).empty() ? "" : "/");
   const std::string release = read_release(directory, source.keyring, workspace);
-  with_context(fmt::format("cannot trust {}", directory),
-               [&] { check_release(release, suite, workspace.http().offline()); });
+  with_context(fmt::format("cannot trust {}", directory), [&] {
+    check_release(release, suite, source.check_expiry && !workspace.http().offline());
+  });
 
   const Strings hashes = split(control_field(release, "SHA256"), " \n");
   const int priority = source.priority.value_or(priority_of(release));
-  const auto add = [&](const std::string& place, bool required) {
-    if (const auto listed = listed_index(hashes, place)) {
-      indexes.push_back({source.name, mirror, directory, listed->first, listed->second, priority,
-                         snapshot_of(release)});
-    } else if (required) {
-      throw Error(fmt::format("the release file in {} lists no {}Packages", directory, place));
+  const auto add = [&](const Strings& places, bool required) {
+    const size_t before = indexes.size();
+    for (const std::string& place : places) {
+      if (const auto listed = listed_index(hashes, place)) {
+        indexes.push_back({source.name, mirror, directory, listed->first, listed->second, priority,
+                           snapshot_of(release)});
+      }
     }
+    if (required && indexes.size() == before)
+      throw Error(fmt::format("the release file in {} lists no {}Packages", directory, places[0]));
   };
-  if (flat) return add("", true);
-  const std::string binaries = fmt::format("/binary-{}/", platform->architecture);
-  for (const std::string& component : source.components) add(component + binaries, true);
+  if (flat) return add({""}, true);
+  const auto places_of = [&](const std::string& component) {
+    Strings places = {fmt::format("{}/binary-{}/", component, platform->architecture)};
+    if (lists_all_apart(release)) places.push_back(component + "/binary-all/");
+    return places;
+  };
+  for (const std::string& component : source.components) add(places_of(component), true);
   for (const std::string& component : source.more_components) {
-    if (std::ranges::count(source.components, component) == 0) add(component + binaries, false);
+    if (std::ranges::count(source.components, component) == 0) add(places_of(component), false);
   }
 }
 

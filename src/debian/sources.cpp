@@ -13,6 +13,10 @@
 namespace cudaimg {
 namespace {
 
+bool is_off(std::string_view value) {
+  return !match(lowercase(value), "no|false|off|0|disable|without").empty();
+}
+
 class SourceReader {
  public:
   explicit SourceReader(const Root& root) : root_(root) {}
@@ -24,38 +28,62 @@ class SourceReader {
       if (parts.empty()) continue;
       std::map<std::string, std::string> options;
       for (const std::string& option : split(parts[1], " \t")) options.emplace(cut(option, '='));
-      add(parts[2], {parts[3]}, parts[4], options["arch"], options["signed-by"]);
+      add({parts[2], parts[3], parts[4], options["arch"], options["signed-by"],
+           options["check-valid-until"]});
     }
   }
 
-  void read_paragraph_style(const std::string& text) {
+  void read_paragraph_style(std::string text) {
+    // A comment may stand between the lines of one field.
+    for (size_t at = 0; (at = text.find("\n#", at)) != std::string::npos;)
+      text.erase(at, text.find('\n', at + 1) - at);
     for (const std::string_view paragraph : control_paragraphs(text)) {
       const auto field = [&](const char* name) {
         return std::string(control_field(paragraph, name));
       };
-      if (std::ranges::count(split(field("Types"), " \n"), "deb") == 0 || field("Enabled") == "no")
+      if (std::ranges::count(split(field("Types"), kSpace), "deb") == 0 || is_off(field("Enabled")))
         continue;
-      for (const std::string& uri : split(field("URIs"), " \n")) {
-        add(uri, split(field("Suites"), " \n"), field("Components"), field("Architectures"),
-            field("Signed-By"));
-      }
+      add({field("URIs"), field("Suites"), field("Components"), field("Architectures"),
+           field("Signed-By"), field("Check-Valid-Until")});
     }
   }
 
   const std::vector<AptSource>& sources() const { return sources_; }
 
  private:
-  void add(std::string uri, const Strings& suites, const std::string& components,
-           const std::string& architectures, const std::string& signed_by) {
-    if (!architectures.empty() &&
-        architectures.find(platform_of(root_)->architecture) == std::string::npos)
+  static constexpr const char* kSpace = " \t\r\n";
+
+  /// An entry of either style, as it is written.
+  struct Fields {
+    std::string uris;
+    std::string suites;
+    std::string components;
+    std::string architectures;
+    std::string signed_by;
+    std::string check_valid_until;
+  };
+
+  void add(const Fields& fields) {
+    const std::string own = platform_of(root_)->architecture;
+    const Strings architectures = split(replace_all(fields.architectures, ",", " "), kSpace);
+    if (!architectures.empty() && std::ranges::count(architectures, own) == 0 &&
+        std::ranges::count(architectures, "all") == 0)
       return;
-    if (!uri.starts_with("http://") && !uri.starts_with("https://")) {
-      throw InvalidInput(fmt::format("the base's apt source `{}` is not on http or https", uri));
+    const auto words = [&](const std::string& text) {
+      return split(replace_all(text, "$(ARCH)", own), kSpace);
+    };
+    for (std::string uri : words(fields.uris)) {
+      if (!uri.starts_with("http://") && !uri.starts_with("https://")) {
+        throw InvalidInput(fmt::format("the base's apt source `{}` is not on http or https", uri));
+      }
+      while (uri.ends_with('/')) uri.pop_back();
+      sources_.push_back({.name = without_credentials(uri),
+                          .mirrors = {uri},
+                          .suites = words(fields.suites),
+                          .components = words(fields.components),
+                          .keyring = keys(fields.signed_by),
+                          .check_expiry = !is_off(fields.check_valid_until)});
     }
-    while (uri.ends_with('/')) uri.pop_back();
-    sources_.push_back(
-        {without_credentials(uri), {uri}, suites, split(components, " \t\n"), keys(signed_by)});
   }
 
   std::string keys(const std::string& signed_by) const {

@@ -16,6 +16,8 @@ struct AptSource {
   std::optional<int> priority = {};
   /// Read too, where a suite has them.
   Strings more_components = {};
+  /// Off for a snapshot, whose release files are meant to be old.
+  bool check_expiry = true;
 };
 
 /// Debian's own archives, with the host's keys for them.

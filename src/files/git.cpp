@@ -33,13 +33,19 @@ class Git {
     variables_["GIT_CONFIG_COUNT"] = std::to_string(count);
   }
 
-  std::string run(Strings arguments) const {
-    arguments.insert(arguments.begin(), program_);
+  std::string run(const Strings& arguments) const {
+    // In a git hook, these name the user's own repository, whose tags would then be deleted.
+    Strings command = {"/usr/bin/env"};
+    for (const char* name : {"DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "OBJECT_DIRECTORY",
+                             "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "NAMESPACE"})
+      command.push_back(fmt::format("--unset=GIT_{}", name));
+    command.push_back(program_);
+    command.insert(command.end(), arguments.begin(), arguments.end());
     const RowsHidden may_ask_for_a_password;
     const CommandResult result = run_command(
-        {.arguments = arguments, .extra_environment = variables_, .directory = directory_});
+        {.arguments = command, .extra_environment = variables_, .directory = directory_});
     if (result.status != 0)
-      throw Error(fmt::format("`git {}` failed:{}", arguments[1], last_lines(result.err, 6)));
+      throw Error(fmt::format("`git {}` failed:{}", arguments[0], last_lines(result.err, 6)));
     return std::string(trim(result.out));
   }
 

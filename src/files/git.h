@@ -6,8 +6,8 @@ namespace cudaimg {
 
 struct GitCheckout {
   std::string commit;
-  std::string
-      tag;  ///< The nearest, or empty. The checkout has no other, so later tags change nothing.
+  /// The nearest, or empty. The checkout has no other, so later tags change nothing.
+  std::string tag;
   fs::path directory;  ///< In the cache, with the submodules and the history. Do not write to it.
 };
 

@@ -46,13 +46,24 @@ std::string Http::with_login(const std::string& url) {
   for (const std::string& login : logins_) {
     if (without_credentials(login, UrlQuery::drop) == url) return login;
   }
+  if (without_credentials(url) != url) return url;
+  std::string chosen = url;
+  ptrdiff_t most_shared = 0;
   for (const std::string& login : logins_) {
-    if (without_credentials(login) == login || url_origin(login) != url_origin(url)) continue;
-    const size_t length = login.size() - without_credentials(login).size();
+    const std::string place = without_credentials(login);
+    if (place == login || url_origin(login) != url_origin(url)) continue;
+    const ptrdiff_t shared = std::ranges::mismatch(place, url).in1 - place.begin();
+    if (shared <= most_shared) continue;
+    most_shared = shared;
     const size_t start = login.find("://") + 3;
-    return without_credentials(url).insert(start, login, start, length);
+    chosen = std::string(url).insert(start, login, start, login.size() - place.size());
   }
-  return url;
+  return chosen;
+}
+
+void Http::use_tls(TlsSettings settings) {
+  const std::lock_guard lock(mutex_);
+  tls_ = std::move(settings);
 }
 
 void Http::trust_host(const std::string& host) {
@@ -83,13 +94,14 @@ HttpResponse Http::send(const HttpRequest& request) {
   }
 }
 
-HttpResponse Http::send_once(const HttpRequest& request) {
+HttpResponse Http::send_once(HttpRequest request) {
   const bool local = request.url.starts_with("file:");
   if (offline_ && !local) {
     throw Error(
         fmt::format("{} is not in the cache", without_credentials(request.url, UrlQuery::drop)),
         "run once without --offline");
   }
+  if (const std::lock_guard lock(mutex_); request.use_logins) request.tls = tls_;
   Session session = take_session();
   HttpResponse response;
   {

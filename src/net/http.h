@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/handle.h"
 #include "base/text.h"
+#include "net/tls.h"
 
 namespace cudaimg {
 
@@ -31,10 +32,9 @@ struct HttpRequest {
   /// Receives a successful response's body, from byte `resume_from` on.
   Sink sink = {};
   uint64_t resume_from = 0;
-  /// Whether ~/.netrc and the logins given to add_login apply.
+  /// Whether .netrc and what the client was told about package servers apply. If not, `tls` does.
   bool use_logins = true;
-  /// Certificate authorities to trust besides the system's, as PEM.
-  std::string extra_authorities = {};
+  TlsSettings tls = {};
   bool check_certificate = true;
 };
 
@@ -53,7 +53,7 @@ struct HttpResponse {
 };
 
 /// An HTTP client that threads can share. It keeps connections open between requests, and honours
-/// the proxy variables and SSL_CERT_FILE.
+/// the proxy variables, SSL_CERT_FILE, SSL_CERT_DIR and NETRC.
 class Http {
  public:
   /// An offline client refuses every request but those for file: URLs.
@@ -64,11 +64,13 @@ class Http {
   uint64_t uploaded_bytes() const { return uploaded_; }
 
   /// Sends the login in `url` with every request to the same origin, and its query with every
-  /// request for the same path.
+  /// request for the same path. Of several logins, the one whose path is nearest is sent.
   void add_login(const std::string& url);
 
   /// Takes any certificate from "HOST" or "HOST:PORT", but never for a request to a registry.
   void trust_host(const std::string& host);
+  /// For every request but those to a registry.
+  void use_tls(TlsSettings settings);
 
   /// One attempt. Throws HttpError only if there is no whole response, whatever its status.
   HttpResponse send(const HttpRequest& request);
@@ -84,7 +86,7 @@ class Http {
   using Session = Handle<void, close_session>;
 
   Session take_session();
-  HttpResponse send_once(const HttpRequest& request);
+  HttpResponse send_once(HttpRequest request);
   bool trusts(const std::string& url);
   std::string with_login(const std::string& url);
 
@@ -95,6 +97,7 @@ class Http {
   std::vector<Session> idle_;
   Strings logins_;
   Strings trusted_;
+  TlsSettings tls_;
 };
 
 /// Pauses before the attempt after number `tried`: for as long as the server asked, or else for a

@@ -95,15 +95,15 @@ void Transfer::set_policy() {
   set(CURLOPT_NOPROGRESS, 0L);
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
   set(CURLOPT_XFERINFODATA, &activity_);
-
-  std::string bundle = environment("SSL_CERT_FILE");
-  if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
-  if (request_.extra_authorities.empty()) return;
-  char* built_in = nullptr;
-  curl_easy_getinfo(curl_, CURLINFO_CAINFO, &built_in);
-  if (bundle.empty() && built_in != nullptr) bundle = built_in;
-  std::string all =
-      (fs::exists(bundle) ? read_file(bundle) : "") + "\n" + request_.extra_authorities;
+  for (const auto& [option, variable] :
+       {std::pair(CURLOPT_CAINFO, "SSL_CERT_FILE"), std::pair(CURLOPT_CAPATH, "SSL_CERT_DIR"),
+        std::pair(CURLOPT_NETRC_FILE, "NETRC")}) {
+    if (const std::string path = environment(variable); !path.empty()) set(option, path.c_str());
+  }
+  const TlsSettings& tls = request_.tls;
+  if (!tls.client_certificate.empty()) set(CURLOPT_SSLCERT, tls.client_certificate.c_str());
+  if (tls.authorities.empty()) return;
+  std::string all = host_authorities() + tls.authorities;
   curl_blob blob{all.data(), all.size(), CURL_BLOB_COPY};
   set(CURLOPT_CAINFO_BLOB, &blob);
 }

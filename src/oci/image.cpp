@@ -75,10 +75,20 @@ std::string platform_name(const Json& object) {
          optional_field<std::string>(object, "architecture");
 }
 
-/// The first manifest of each supported platform.
+/// Whether every processor of the architecture can run it.
+bool is_baseline(const Json& member) {
+  const auto variant =
+      optional_field<std::string>(optional_field<Json>(member, "platform"), "variant");
+  return variant.empty() || variant == "v1" || variant == "v8";
+}
+
+/// The first manifest of each supported platform, and one for a newer processor only as a last
+/// resort.
 std::map<Platform, Blob> members_of(const Json& index) {
+  Json::array_t listed = manifests_of(index);
+  std::ranges::stable_partition(listed, is_baseline);
   std::map<Platform, Blob> members;
-  for (const Json& member : manifests_of(index)) {
+  for (const Json& member : listed) {
     if (const auto platform =
             Platform::find(platform_name(optional_field<Json>(member, "platform"))))
       members.emplace(*platform, blob_of(member));
@@ -183,7 +193,11 @@ ImageSet ImageSource::images() const {
   const Json document = parse_document(manifest);
   std::vector<StoredImage> found;
   for (const auto& [platform, blob] : members_of(document)) found.push_back(image(platform));
-  if (found.empty()) return image(std::nullopt);
+  if (found.empty()) {
+    StoredImage first = image(std::nullopt);  // This also limits the nesting.
+    if (!document.contains("manifests")) return first;
+    return ImageSource{read_manifest(choose_member(document, {})), blobs, read_manifest}.images();
+  }
   ImageSet set(std::move(found));
   const auto is_found = [&](const Json& member) {
     return std::ranges::count(set.images, blob_of(member).digest, &StoredImage::digest) > 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "archive/tar.h"
+#include "archive/whiteout.h"
 
 namespace cudaimg {
 namespace {
@@ -44,9 +45,7 @@ bool LayerWriter::begin(const Entry& entry) {
     }
     throw Error(fmt::format("`/{}` would be both a file and a directory", entry.path));
   }
-  if (name_of(entry.path).starts_with(kWhiteout)) {
-    throw Error(fmt::format("an image cannot hold `/{}`: such a name deletes files", entry.path));
-  }
+  refuse_whiteout(entry.path);
   if (const std::string parent = parent_of(entry.path); !parent.empty()) {
     begin({.path = parent, .type = EntryType::directory, .mode = 0755});
   }

@@ -52,8 +52,12 @@ bool collect_blobs(const Json& document, const BlobDirectory& blobs, std::set<Di
 void remove_unused_blobs(const Json& old_index, const Json& new_index, const BlobDirectory& blobs) {
   std::set<Digest> before;
   std::set<Digest> after;
-  collect_blobs(old_index, blobs, before);
-  if (!collect_blobs(new_index, blobs, after)) return;
+  try {
+    collect_blobs(old_index, blobs, before);
+    if (!collect_blobs(new_index, blobs, after)) return;
+  } catch (const std::exception&) {
+    return;  // Another program's entry, of an unknown type or hash, might need any of them.
+  }
   for (const Digest& digest : before) {
     if (!after.contains(digest)) fs::remove(blobs.path(digest));
   }

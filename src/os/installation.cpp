@@ -62,7 +62,11 @@ void Installation::for_each(const OsPins& pins,
   std::ranges::stable_sort(names, std::greater(),
                            [&](auto& name) { return pins.packages.at(name).blob.size; });
   parallel_for(names.size(), std::max(Workspace::kConnections, workspace_.processors().count()),
-               [&](size_t i) { prepare(names[i]); });
+               [&](size_t i) {
+                 with_context(fmt::format("cannot install `{}` {}", names[i],
+                                          pins.packages.at(names[i]).version),
+                              [&] { prepare(names[i]); });
+               });
 }
 
 void Installation::run(const Strings& command, Environment env) {

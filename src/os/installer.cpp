@@ -36,13 +36,8 @@ fs::path fetch_installer(const CudaInstaller& installer, Workspace& workspace) {
   if (const auto saved = workspace.vendored(vendored_title(installer, cache));
       saved && saved->digest == digest)
     return workspace.fetch(*saved);
-  if (!installer.url.empty()) {
-    fs::path cached = cache.blobs().path(digest);
-    std::error_code absent;
-    if (!cache.blobs().has({digest, fs::file_size(cached, absent)}))
-      workspace.download(installer.url, digest, 0);
-    return cached;
-  }
+  if (!installer.url.empty())
+    return cache.blobs().path(workspace.download(installer.url, digest, 0).digest);
   if (const Digest found = cache.identify(installer.path).digest; found != digest)
     throw LocatedError(installer.where, fmt::format("the installer's SHA-256 is {}", found.hex()));
   return installer.path;

@@ -2,16 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "archive/reader.h"
 #include "base/process.h"
-#include "net/url.h"
 
 namespace cudaimg {
 namespace {
-
-Digest listing_key(const std::string& url) {
-  return Digest::of_list({"listing", without_credentials(url)});
-}
 
 /// What gpgv's status lines say against each key that signed.
 Strings objections(const Strings& lines) {
@@ -49,7 +43,7 @@ std::string binary_keys(const std::string& keys) {
 }
 
 std::string signed_text(const std::string& document, const std::optional<std::string>& detached,
-                        const std::string& keys, const Cache& cache) {
+                        const std::string& keys, const Cache& cache, ExpiredKey expired) {
   const auto gpgv = find_program("gpgv");
   if (!gpgv) throw Error("gpgv, which checks signatures, is missing", "install gpgv");
   const TempPath files = cache.scratch();
@@ -62,8 +56,8 @@ std::string signed_text(const std::string& document, const std::optional<std::st
   const auto reports = [&](const char* status) {
     return result.err.find(fmt::format("\n[GNUPG:] {} ", status)) != std::string::npos;
   };
-  if (reports("GOODSIG") && !reports("BADSIG") && !reports("ERROR"))
-    return detached ? document : result.out;
+  const bool good = reports("GOODSIG") || (expired == ExpiredKey::accepted && reports("EXPKEYSIG"));
+  if (good && !reports("BADSIG") && !reports("ERROR")) return detached ? document : result.out;
   Strings lines = split(result.err, "\n");
   const Strings reasons = objections(lines);
   std::erase_if(lines, [](const std::string& line) { return !line.starts_with("gpgv:"); });
@@ -72,34 +66,6 @@ std::string signed_text(const std::string& document, const std::optional<std::st
               reports("NO_PUBKEY") || reports("EXPKEYSIG")
                   ? "if its owner has published a new key, give that as `key` in `repositories`"
                   : "");
-}
-
-std::string read_listing(const std::string& url, Workspace& workspace) {
-  if (const auto path = url_local_path(url)) return read_file(*path);
-  if (workspace.http().offline()) {
-    if (auto kept = workspace.cache().record(listing_key(url))) return *kept;
-  }
-  std::string text = workspace.http().get(url);
-  workspace.cache().add_record(listing_key(url), text);
-  return text;
-}
-
-std::optional<std::string> find_listing(const std::string& url, Workspace& workspace) {
-  const auto path = url_local_path(url);
-  if (path && !fs::exists(*path)) return std::nullopt;
-  if (!path && workspace.http().offline()) return workspace.cache().record(listing_key(url));
-  try {
-    return read_listing(url, workspace);
-  } catch (const HttpError& error) {
-    // Object stores answer 403 for a file that they lack.
-    if (error.status != 404 && error.status != 403) throw;
-    workspace.cache().remove_record(listing_key(url));
-    return std::nullopt;
-  }
-}
-
-std::string decompressed_text(const fs::path& file) {
-  return decompress(file_source(file));
 }
 
 }  // namespace cudaimg

@@ -69,9 +69,11 @@ std::optional<std::vector<int>> rank_wheel(std::string_view file_name, const Whe
     }
   }
   if (platform == kUnfit || interpreter == kUnfit) return std::nullopt;
-  const Strings build = parts.size() == 6 ? match(parts[2], R"((\d{1,9}).*)") : Strings();
-  return std::vector{platform > 0 ? 1 : 0, interpreter, platform,
-                     build.empty() ? -1 : std::stoi(build[1])};
+  const Strings build = parts.size() == 6 ? match(parts[2], R"((\d{1,9})(.*))") : Strings();
+  std::vector rank{platform > 0 ? 1 : 0, interpreter, platform,
+                   build.empty() ? -1 : std::stoi(build[1])};
+  if (!build.empty()) rank.insert(rank.end(), build[2].begin(), build[2].end());
+  return rank;
 }
 
 }  // namespace cudaimg

@@ -2,6 +2,7 @@
 
 #include "base/ini.h"
 #include "base/process.h"
+#include "python/settings_files.h"
 
 namespace cudaimg {
 namespace {
@@ -10,8 +11,22 @@ namespace {
 std::vector<fs::path> configuration_files() {
   const std::string chosen = environment("PIP_CONFIG_FILE");
   if (chosen == "/dev/null") return {};
-  return {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home_directory() / ".pip/pip.conf",
-          config_home() / "pip/pip.conf", chosen};
+  std::vector<fs::path> files = system_settings("pip/pip.conf");
+  files.emplace_back("/etc/pip.conf");
+  if (is_file(chosen)) {
+    files.emplace_back(chosen);
+  } else {
+    files.insert(files.end(), {home_directory() / ".pip/pip.conf", config_home() / "pip/pip.conf"});
+  }
+  std::erase_if(files, [](const fs::path& file) { return !is_file(file); });
+  return files;
+}
+
+/// The authorities in a bundle, unless the host trusts them already. Connections that need no more
+/// than the host's are quicker to open.
+std::string further_authorities(const fs::path& bundle) {
+  const std::string authorities = is_file(bundle) ? read_file(bundle) : "";
+  return host_authorities().find(authorities) == std::string::npos ? authorities : "";
 }
 
 }  // namespace
@@ -20,8 +35,6 @@ PipSettings PipSettings::of_host() {
   IniSection values;
   for (const char* section : {"global", "install"}) {
     for (const fs::path& file : configuration_files()) {
-      std::error_code unreadable;
-      if (!fs::is_regular_file(file, unreadable)) continue;
       auto sections = parse_ini(read_text(file), "=:");
       for (const auto& [key, value] : sections[section]) {
         values[replace_all(lowercase(key), "_", "-")] = value;
@@ -37,7 +50,9 @@ PipSettings PipSettings::of_host() {
       .extra_index_urls = split(setting("extra-index-url", "PIP_EXTRA_INDEX_URL"), " \t\n"),
       .find_links = split(setting("find-links", "PIP_FIND_LINKS"), " \t\n"),
       .trusted_hosts = split(setting("trusted-host", "PIP_TRUSTED_HOST"), " \t\n"),
-      .no_index = !match(lowercase(setting("no-index", "PIP_NO_INDEX")), "1|true|yes|on").empty()};
+      .no_index = !match(lowercase(setting("no-index", "PIP_NO_INDEX")), "1|true|yes|on").empty(),
+      .tls = {further_authorities(setting("cert", "PIP_CERT")),
+              path_variable("SSL_CLIENT_CERT", setting("client-cert", "PIP_CLIENT_CERT"))}};
   // pip skips a directory that is not there, and uv would stop.
   std::erase_if(settings.find_links, [](const std::string& link) {
     std::error_code unreadable;

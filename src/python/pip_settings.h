@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "net/tls.h"
 
 namespace cudaimg {
 
@@ -11,8 +12,9 @@ struct PipSettings {
   Strings find_links;
   Strings trusted_hosts;
   bool no_index = false;
+  TlsSettings tls;
 
-  /// From pip's configuration files and PIP_* variables.
+  /// From pip's configuration files and PIP_* variables, and uv's SSL_CLIENT_CERT.
   static PipSettings of_host();
 };
 

@@ -137,6 +137,17 @@ std::string without_comment(const std::string& line) {
   return join(split(spaced.substr(0, spaced.find(" #")), " \r\n"), " ");
 }
 
+Strings urls_in(const Strings& lines) {
+  Strings urls;
+  for (const std::string& line : lines) {
+    for (const std::string& word : split(with_variables(line), " ")) {
+      if (const size_t scheme = word.find("http"); scheme != std::string::npos)
+        urls.push_back(word.substr(scheme));
+    }
+  }
+  return urls;
+}
+
 std::string with_variables(std::string line) {
   for (const std::string& piece : split(line, "$")) {
     const Strings variable =

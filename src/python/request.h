@@ -46,6 +46,9 @@ Requirements read_requirements_file(const fs::path& file, OnBadLine on_bad_line)
 /// With single spaces between its words.
 std::string without_comment(const std::string& line);
 
+/// The URLs in requirement lines, with their variables replaced.
+Strings urls_in(const Strings& lines);
+
 /// Replaces `${NAME}` with the variable if it is set, as pip does.
 std::string with_variables(std::string line);
 

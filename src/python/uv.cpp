@@ -8,7 +8,6 @@
 
 #include "base/this_program.h"
 #include "net/url.h"
-#include "python/index_logins.h"
 #include "python/names.h"
 
 namespace cudaimg {
@@ -103,10 +102,11 @@ Uv::Uv(const PipRequest& request, fs::path directory, WheelTarget target, Worksp
   constraints = requirements_.constraints;
   for (const Strings& urls :
        {urls_with_variables(request.indexes), find_links(), urls_in(requirements_.all_lines()),
-        uv_index_urls(directory_), pip_.extra_index_urls, Strings{pip_.index_url}}) {
+        own_.indexes, pip_.extra_index_urls, Strings{pip_.index_url}}) {
     for (const std::string& url : urls) workspace_.http().add_login(url);
   }
   for (const std::string& host : trusted_hosts()) workspace_.http().trust_host(host);
+  workspace_.http().use_tls(pip_.tls);
 }
 
 Strings Uv::trusted_hosts() const {
@@ -161,16 +161,22 @@ Strings Uv::arguments(const PackageQuery& query, const fs::path& output) const {
   add_if(requirements_.has("--pre"), "--prerelease=allow");
   // To pip, this option means that every index competes.
   add_if(requirements_.has("--extra-index-url"), "--index-strategy=unsafe-best-match");
+  return words;
+}
+
+/// Lines for uv's input, where other users cannot read their logins.
+Strings Uv::link_options(const fs::path& scratch) const {
+  Strings lines;
   for (std::string link : find_links()) {
     const fs::path directory = (directory_ / link).lexically_normal();
     if (fs::is_directory(directory)) {
-      const fs::path page = scratch / fmt::format("links{}.html", words.size());
+      const fs::path page = scratch / fmt::format("links{}.html", lines.size());
       write_file(page, links_page(directory, target_, workspace_));
       link = file_url(page);
     }
-    words.push_back("--find-links=" + link);
+    lines.push_back("--find-links " + link);
   }
-  return words;
+  return lines;
 }
 
 /// Indexes go in the environment, where other users cannot read their logins.
@@ -180,9 +186,14 @@ Environment Uv::variables(const fs::path& scratch) const {
     indexes.insert(indexes.end(), more.begin(), more.end());
   Environment found = kNoBuilds;
   if (!indexes.empty()) found["UV_INDEX"] = join(indexes, " ");
-  const bool chosen = !environment("UV_DEFAULT_INDEX").empty() ||
-                      !environment("UV_INDEX_URL").empty() || requirements_.has("--index-url");
+  const bool chosen = own_.has_default_index || requirements_.has("--index-url");
   if (!chosen && !pip_.index_url.empty()) found["UV_DEFAULT_INDEX"] = pip_.index_url;
+  if (!pip_.tls.client_certificate.empty())
+    found["SSL_CLIENT_CERT"] = fs::absolute(pip_.tls.client_certificate).string();
+  if (!pip_.tls.authorities.empty()) {
+    write_file(scratch / "authorities", host_authorities() + pip_.tls.authorities);
+    found["SSL_CERT_FILE"] = (scratch / "authorities").string();
+  }
 
   std::vector<PackageMetadata> packages = metadata;
   const std::lock_guard lock(mutex_);
@@ -193,8 +204,7 @@ Environment Uv::variables(const fs::path& scratch) const {
     if (std::ranges::none_of(metadata, is_known)) packages.push_back({guess.first, guess.second});
   }
   if (packages.empty()) return found;
-  write_settings(scratch / "uv/uv.toml", path_variable("UV_CONFIG_FILE", "/etc/uv/uv.toml"),
-                 packages);
+  write_settings(scratch / "uv/uv.toml", own_.lowest_file, packages);
   if (environment("UV_CONFIG_FILE").empty() && environment("UV_NO_CONFIG").empty()) {
     found["XDG_CONFIG_DIRS"] = scratch.string();
   } else {
@@ -249,6 +259,7 @@ std::string Uv::compile(const PackageQuery& query, const fs::path& output) const
         name == "--index-url" || name == "--extra-index-url" || name == "--no-index";
     if (says_where || (query.for_image && name != "--find-links")) lines.push_back(option);
   }
+  std::ranges::copy(link_options(output.parent_path()), std::back_inserter(lines));
   for (std::set<std::string> assumed;;) {
     const CommandResult result = run_command({.arguments = arguments(query, output),
                                               .input = join(lines, "\n") + "\n",

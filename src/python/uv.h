@@ -7,6 +7,7 @@
 #include "python/pin.h"
 #include "python/pip_settings.h"
 #include "python/request.h"
+#include "python/uv_settings.h"
 #include "store/workspace.h"
 
 namespace cudaimg {
@@ -49,6 +50,7 @@ class Uv {
  private:
   Strings trusted_hosts() const;
   Strings arguments(const PackageQuery& query, const fs::path& output) const;
+  Strings link_options(const fs::path& scratch) const;
   Environment variables(const fs::path& scratch) const;
   bool assume_no_dependencies(const std::string& messages, std::set<std::string>& assumed) const;
   [[noreturn]] void throw_failure(const std::string& messages) const;
@@ -58,6 +60,7 @@ class Uv {
   WheelTarget target_;
   Workspace& workspace_;
   PipSettings pip_ = PipSettings::of_host();
+  UvSettings own_ = UvSettings::of(directory_);
   Requirements requirements_;
   mutable std::mutex mutex_;
   mutable std::set<std::pair<std::string, std::string>> unknown_;  ///< Names and versions.

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "oci/artifact.h"
 #include "oci/document.h"
 
 namespace cudaimg {
 namespace {
-
-constexpr Bytes kEmptyConfig = "{}";
 
 std::string fallback_tag(const Digest& subject) {
   return "sha256-" + subject.hex();
@@ -19,23 +18,14 @@ Json::array_t listed_in(const std::optional<std::string>& index) {
   return manifests_of(parse_document(index.value_or("{}")));
 }
 
-std::string type_of(const Json& descriptor) {
-  return optional_field<std::string>(descriptor, "artifactType");
-}
-
 /// Returns the artifact's descriptor.
 Json push_artifact(Repository& repository, const std::string& subject, const Artifact& artifact) {
   Json parts = Json::array();
   for (const Artifact::Part& part : artifact.parts)
     parts.push_back(to_descriptor(part.media_type, part.blob));
-  const std::string manifest =
-      Json{{"schemaVersion", 2},
-           {"mediaType", kManifestType},
-           {"artifactType", artifact.type},
-           {"config", to_descriptor("application/vnd.oci.empty.v1+json", Blob::of(kEmptyConfig))},
-           {"layers", parts},
-           {"subject", to_descriptor(manifest_type(subject), Blob::of(subject))}}
-          .dump();
+  Json document = artifact_manifest(artifact.type, parts);
+  document["subject"] = to_descriptor(manifest_type(subject), Blob::of(subject));
+  const std::string manifest = document.dump();
   repository.put_manifest(Digest::of(manifest).str(), manifest);
   Json descriptor = to_descriptor(kManifestType, Blob::of(manifest));
   descriptor["artifactType"] = artifact.type;
@@ -69,7 +59,7 @@ void attach(Repository& repository, const std::string& subject,
     throw Error(fmt::format("the tag `{}`, which lists attachments, holds something else", tag));
   Json::array_t listed = listed_in(index);
   std::erase_if(listed, [&](const Json& old) {
-    return std::ranges::count(artifacts, type_of(old), &Artifact::type) > 0;
+    return std::ranges::count(artifacts, artifact_type(old), &Artifact::type) > 0;
   });
   listed.insert(listed.end(), pushed.begin(), pushed.end());
   repository.put_manifest(
@@ -78,10 +68,10 @@ void attach(Repository& repository, const std::string& subject,
 
 std::vector<Blob> find_attached(Repository& repository, const Digest& subject,
                                 const std::string& type) {
-  std::optional<std::string> index = repository.get_referrers(subject);
-  if (!index) index = repository.get_manifest(fallback_tag(subject));
-  for (const Json& descriptor : listed_in(index)) {
-    if (type_of(descriptor) != type) continue;
+  std::optional<Json::array_t> listed = repository.get_referrers(subject);
+  if (!listed) listed = listed_in(repository.get_manifest(fallback_tag(subject)));
+  for (const Json& descriptor : *listed) {
+    if (artifact_type(descriptor) != type) continue;
     const auto manifest = repository.get_manifest(blob_of(descriptor).digest.str());
     if (!manifest) continue;
     std::vector<Blob> parts;

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.h"
 #include "net/url.h"
+#include "oci/document.h"
 
 namespace cudaimg {
 namespace {
 
 constexpr const char* kOctetStream = "Content-Type: application/octet-stream";
+constexpr Limit kPages{1000, "pages"};
 
 std::string accept_manifests() {
   return fmt::format(
@@ -26,6 +29,17 @@ void check_acknowledged(const HttpResponse& response, const Digest& sent) {
 std::string next_location(const HttpResponse& response) {
   if (response.header("location").empty()) throw Error("the registry gave no address to upload to");
   return url_resolve(response.url, response.header("location"));
+}
+
+/// The address in a Link header (RFC 8288) whose relation is `next`; empty if there is none.
+std::string next_page(const HttpResponse& response) {
+  for (const std::string& link : split(response.header("link"), "<")) {
+    const auto [target, parameters] = cut(link, '>');
+    if (!match(lowercase(parameters), R"(.*; *rel *= *(next|"(.* )?next( .*)?")([ ,;].*)?)")
+             .empty())
+      return url_resolve(response.url, std::string(target));
+  }
+  return {};
 }
 
 }  // namespace
@@ -154,16 +168,24 @@ void Repository::put_manifest(const std::string& version, const std::string& man
   check_acknowledged(with_retries([&] { return expect(request); }), Digest::of(manifest));
 }
 
-std::optional<std::string> Repository::get_referrers(const Digest& subject) {
+std::optional<Json::array_t> Repository::get_referrers(const Digest& subject) {
   const HttpRequest request{.url = session_.url("referrers/" + subject.str())};
-  const HttpResponse response = with_retries([&] {
+  HttpResponse response = with_retries([&] {
     HttpResponse answer = session_.send(request);
     if (answer.error().transient && answer.status != 501) throw session_.error(answer);
     return answer;
   });
   if (!response.ok() || !response.header("content-type").starts_with(kIndexType))
     return std::nullopt;
-  return response.body;
+  Json::array_t listed;
+  for (uint64_t pages = 1, bytes = 0;; ++pages) {
+    kPages.check(pages, "the list of attachments");
+    limit::kManifestSize.check(bytes += response.body.size(), "the list of attachments");
+    std::ranges::move(manifests_of(parse_document(response.body)), std::back_inserter(listed));
+    const std::string next = next_page(response);
+    if (next.empty()) return listed;
+    response = with_retries([&] { return expect({.url = next}); });
+  }
 }
 
 }  // namespace cudaimg

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "oci/descriptor.h"
 #include "oci/image.h"
 #include "registry/session.h"
 #include "store/workspace.h"
@@ -30,8 +31,8 @@ class Repository {
   /// Does nothing if `version` names this manifest already.
   void put_manifest(const std::string& version, const std::string& manifest);
 
-  /// The index that the referrers API gives; nothing if the registry lacks that API.
-  std::optional<std::string> get_referrers(const Digest& subject);
+  /// The descriptors on all the pages of the referrers API; nothing if the registry lacks that API.
+  std::optional<Json::array_t> get_referrers(const Digest& subject);
 
  private:
   HttpResponse expect(const HttpRequest& request);

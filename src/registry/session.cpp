@@ -33,7 +33,7 @@ RegistrySession::RegistrySession(ImageName name, const std::string& actions, Htt
 
 HttpResponse RegistrySession::send_as_is(HttpRequest request) {
   request.use_logins = false;
-  request.extra_authorities = authorities_;
+  request.tls.authorities = authorities_;
   HttpResponse response = http_.send(request);
   const Strings warning = match(response.header("warning"), R"re(299 - "(.*)")re");
   if (!warning.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "archive/entry.h"
+#include "os/listing.h"
 #include "os/package_pool.h"
 #include "os/signature.h"
 

@@ -4,8 +4,21 @@
 
 namespace cudaimg {
 
-/// Throws unless one of `keys` has signed the package's header. That holds the hashes of the rest,
-/// which rpm checks as it installs.
-void check_rpm_signature(const fs::path& rpm, const std::string& keys, const Cache& cache);
+/// The two headers at the start of a package. The second lists the files and holds the hashes of
+/// the rest, which rpm checks as it installs.
+class RpmFile {
+ public:
+  explicit RpmFile(const fs::path& rpm);
+
+  /// Throws unless one of `keys` has signed the header. The key may have expired since, so that a
+  /// lock still builds years later.
+  void check_signature(const std::string& keys, const Cache& cache) const;
+  /// Throws at a path that no image can hold.
+  void check_paths() const;
+
+ private:
+  std::string signatures_;
+  std::string header_;
+};
 
 }  // namespace cudaimg

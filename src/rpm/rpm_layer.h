@@ -9,6 +9,9 @@
 
 namespace cudaimg {
 
+/// A local file that holds the package.
+fs::path fetch_rpm(const std::string& name, const OsPins& pins, Workspace& workspace);
+
 /// Checks the packages' signatures, installs them in a copy of `base` with its rpm, and makes a
 /// layer of what changes.
 Layer build_rpm_layer(std::span<const Layer> base, const OsPins& pins, Compression compression,

@@ -6,6 +6,7 @@
 
 #include "base/ini.h"
 #include "net/url.h"
+#include "os/listing.h"
 #include "os/settings_files.h"
 #include "os/signature.h"
 #include "rootfs/system.h"

@@ -60,6 +60,11 @@ fs::path Workspace::fetch_from(const std::string& url, const Blob& blob, uint64_
 
 Blob Workspace::download(const std::string& url, const std::optional<Digest>& expected,
                          uint64_t priority, const Sender& send, uint64_t size_limit) {
+  if (expected) {
+    std::error_code absent;
+    Blob kept{*expected, fs::file_size(cache_.blobs().path(*expected), absent)};
+    if (!absent && kept.size <= size_limit && cache_.blobs().has(kept)) return kept;
+  }
   const std::string wrong = without_credentials(url, UrlQuery::drop) + " is not the expected file";
   return downloads_.run(priority, [&] {
     std::optional<BlobWriter> writer;

@@ -50,7 +50,8 @@ class Workspace {
   /// Sends a request, and throws unless it succeeds.
   using Sender = std::function<void(HttpRequest)>;
 
-  /// Downloads a file into the cache, and resumes where a transfer breaks off.
+  /// Downloads a file into the cache, unless the `expected` one is there. Resumes where a transfer
+  /// breaks off.
   Blob download(const std::string& url, const std::optional<Digest>& expected, uint64_t priority,
                 const Sender& send = {}, uint64_t size_limit = UINT64_MAX);
 

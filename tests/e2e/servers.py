@@ -20,8 +20,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         server = self.server
         server.requests.append((self.command, self.path))
         server.before_answer()
-        if server.login:
-            expected = "Basic " + base64.b64encode(server.login.encode()).decode()
+        if login := server.logins.get(self.path.split("/")[1], server.login):
+            expected = "Basic " + base64.b64encode(login.encode()).decode()
             if self.headers["Authorization"] != expected:
                 return self.send_error(401)
         if self.command == "GET" and self.path.endswith(".whl") and server.faults:
@@ -30,7 +30,7 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
     def end_headers(self):
         self.send_header("Cache-Control", "no-store")
-        if self.server.login:
+        if self.server.login or self.server.logins:
             self.send_header("WWW-Authenticate", 'Basic realm="test"')
         super().end_headers()
 
@@ -49,6 +49,7 @@ class FileServer(http.server.ThreadingHTTPServer):
         self.faults = []
         self.before_answer = lambda: None
         self.login = None
+        self.logins = {}  # For single directories.
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def handle_error(self, *_):
@@ -73,11 +74,15 @@ class PythonIndex:
 
 
 class SigningKey:
-    def __init__(self, home, algorithm="ed25519"):
+    def __init__(self, home, algorithm="ed25519", expired=False):
+        """An `expired` key is made, and signs, in 2020."""
         home.mkdir(mode=0o700)
+        (home / "gpg.conf").write_text("faked-system-time 20200101T000000!\n" * expired)
         self.home = home
         self.keyring = home / "public.gpg"
-        self.gpg("--passphrase", "", "--quick-generate-key", "test archive", algorithm, "sign")
+        self.gpg(
+            "--passphrase", "", "--quick-generate-key", "test archive", algorithm, "sign", "2y"
+        )
         self.gpg("--output", self.keyring, "--export")
         self.armoured = self.gpg("--armor", "--export")
         self.id = self.gpg("--list-keys", "--with-colons").split("\npub:")[1].split(":")[3]
@@ -105,13 +110,16 @@ class DebianArchive:
     def add(self, name, version, fields="", scripts=None):
         return make_deb(self.root / "pool", name, version, fields, scripts)
 
-    def publish(self, fields="", components=None):
-        """`components` gives each one's directory of packages."""
+    def publish(self, fields="", components=None, for_all=None):
+        """`components` gives each one's directory of packages, and `for_all` main's binary-all."""
+        lists = {
+            f"{name}/binary-amd64": pool for name, pool in (components or {"main": "pool"}).items()
+        }
         indexes = {
-            f"{component}/binary-amd64/Packages.xz": lzma.compress(
+            f"{place}/Packages.xz": lzma.compress(
                 run("apt-ftparchive", "packages", pool, cwd=self.root).stdout.encode()
             )
-            for component, pool in (components or {"main": "pool"}).items()
+            for place, pool in (lists | ({"main/binary-all": for_all} if for_all else {})).items()
         }
         for suite in ["bookworm", "bookworm-updates", "bookworm-security"]:
             directory = self.root / "dists" / suite
@@ -163,5 +171,6 @@ def make_certificate(directory):
     run(
         *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"],
         *["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate],
+        *["-addext", "basicConstraints=critical,CA:FALSE"],
     )
     return certificate, key

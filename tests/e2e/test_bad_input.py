@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 
 import pytest
-from harness import SITE_PACKAGES, Project, run
+from harness import SITE_PACKAGES, Image, Project, run, skopeo_copy
 from native import HardLink, Link, stack, tar_of
 from packages import Wheel, make_rpm, make_wheel
 from servers import FlatRepository
@@ -196,14 +196,22 @@ def install(project, python_base, server, key, directory):
     return build
 
 
-def test_a_debs_paths_lead_only_into_the_image(project, install, outside):
-    inside = {"./l": Link(outside), f"./{'../' * 30}escaped": "1"}
-    install(0, "odd", [deb_of("odd", inside)])
-    assert project.shell("cat /escaped; ! cat /l/kept") == "1"
+def test_a_debs_links_lead_only_into_the_image(project, install, outside):
+    install(0, "odd", [deb_of("odd", {"./l": Link(outside), "./up": Link("../" * 30)})])
+    assert project.shell("! cat /l/kept; readlink -f /up") == "/\n"
 
 
-def test_a_deb_cannot_delete_by_a_files_name(install):
-    assert "cannot hold `/.wh.etc`" in install(1, "odd", [deb_of("odd", {"./.wh.etc": ""})])
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        ("./.wh.etc", "cannot hold `/.wh.etc`"),
+        ("./.wh.a/b", "cannot hold"),
+        ("./../a", "leads out"),
+    ],
+)
+def test_a_debs_bad_entry_is_refused_with_its_name(install, path, reason):
+    error = install(1, "odd", [deb_of("odd", {path: ""})])
+    assert "cannot install `odd` 1" in error and reason in error
 
 
 def test_a_packages_name_is_never_a_path(install, outside):
@@ -315,6 +323,40 @@ def test_a_bad_manifest_is_refused(directory, case):
 def test_an_index_need_not_name_platforms(directory):
     project = image_with(directory, lambda add, made: nested(add, made({"a": '"[' * 99}), 2))
     project.cudaimg("check", "oci:image")
+
+
+def two_platforms(made):
+    kinds = [{"os": "linux", "architecture": name} for name in ["amd64", "arm64"]]
+    return [made(kind, schemaVersion=2) | {"platform": kind} for kind in kinds]
+
+
+def within_its_platform(add, made):
+    amd64, arm64 = two_platforms(made)
+    return add("index", {"manifests": [amd64 | add("index", {"manifests": [amd64]}), arm64]})
+
+
+def around_both_platforms(add, made):
+    return nested(add, add("index", {"schemaVersion": 2, "manifests": two_platforms(made)}), 2)
+
+
+@pytest.mark.parametrize("edit", [within_its_platform, around_both_platforms])
+def test_nested_indexes_are_pushed_with_every_platform(directory, registry, edit):
+    image_with(directory, edit).cudaimg("push", "oci:image", f"{registry.host}/app")
+    skopeo_copy(f"docker://{registry.host}/app", f"oci:{directory}/copy", "--all")
+    members = Image(directory / "copy").manifest["manifests"]
+    assert [member["platform"]["architecture"] for member in members] == ["amd64", "arm64"]
+
+
+def test_an_image_for_every_processor_is_preferred(directory, registry):
+    plain = {}
+
+    def edit(add, made):
+        plain.update(two_platforms(made)[0])
+        newer = made({"variant": "v3"}) | {"platform": plain["platform"] | {"variant": "v3"}}
+        return add("index", {"manifests": [newer, plain]})
+
+    pushed = image_with(directory, edit).cudaimg("push", "oci:image", f"{registry.host}/app")
+    assert pushed.stdout.strip() == plain["digest"]
 
 
 def test_a_name_from_an_archive_cannot_drive_the_terminal(project):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 from harness import Project, flip_a_byte
+from native import stack
+from packages import make_deb
 from servers import DebianArchive, SigningKey
 
 
@@ -84,6 +86,52 @@ def test_packages_that_cannot_be_had_are_explained(project, archive, packages, r
     assert all(reason in error for reason in reasons), error
 
 
+@pytest.mark.parametrize(
+    ("fields", "is_read"),
+    [
+        ("", True),
+        ("Architectures: all amd64\n", True),
+        ("Architectures: amd64\n", False),
+        ("Architectures: all amd64\nNo-Support-for-Architecture-all: Packages\n", False),
+    ],
+)
+def test_the_list_for_all_architectures_is_read_where_apt_reads_it(
+    project, archive, fields, is_read
+):
+    make_deb(archive.root / "common", "data", "1")
+    archive.publish(fields, for_all="common")
+    want(project, "data")
+    error = project.cudaimg("lock", "app.yaml", status=0 if is_read else 2).stderr
+    assert ("has no package `data`" in error) != is_read
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        {"a.list": "deb [arch=all check-valid-until=no] URL/$(ARCH) bookworm/updates main"},
+        {
+            "a.sources": "Types: deb\nURIs:\n# why\n\tURL/$(ARCH)\nSuites: bookworm\n"
+            "Components: main\nCheck-Valid-Until: false\n\n"
+            "Types: deb\nURIs: URL/gone\nSuites: /\nEnabled: False\n",
+            "b.list": "deb [arch=amd64v3] URL/gone /",
+        },
+    ],
+)
+def test_a_bases_sources_are_read_as_apt_reads_them(
+    project, python_base, archive, server, key, sources
+):
+    archive.add("data", "1")
+    archive.publish("Valid-Until: Sat, 01 Jan 2022 00:00:00 UTC\n")
+    (server.root / "amd64").symlink_to(archive.root)
+    (archive.root / "dists/bookworm/updates").symlink_to(".")
+    files = {"etc/apt/trusted.gpg.d/a.asc": key.armoured}
+    for name, text in sources.items():
+        files[f"etc/apt/sources.list.d/{name}"] = text.replace("URL", server.url)
+    base = stack(python_base, project.directory / "base", {"etc/apt/.wh.sources.list.d": ""}, files)
+    project.spec.write_text(f"base: {base.reference}\npackages: [data]\n")
+    assert project.resolve()["packages"] == {"data": "1"}
+
+
 def edit_release(archive, edit):
     release = archive.root / "dists/bookworm/InRelease"
     release.write_text(edit(release.read_text()))
@@ -119,6 +167,14 @@ def test_an_archive_that_cannot_be_trusted_is_refused(project, archive, tamper, 
     tamper(archive)
     assert reason in project.build_error(1)
     assert not project.lock.exists()
+
+
+def test_an_expired_key_does_not_vouch_for_a_release(project, archive, directory):
+    archive.key = SigningKey(directory / "old", expired=True)
+    archive.publish()
+    archive.key.close()
+    project.env["CUDAIMG_DEBIAN_KEYRING"] = str(archive.key.keyring)
+    assert f"the key {archive.key.id}, which has expired" in project.build_error(1)
 
 
 def test_a_changed_or_vanished_package_is_refused(project, archive):

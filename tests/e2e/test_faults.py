@@ -307,6 +307,19 @@ def test_an_output_never_replaces_what_is_not_an_image(tiny, kind):
     assert listing() == before
 
 
+def test_a_layout_keeps_entries_of_an_unknown_type(tiny):
+    tiny.build()
+    content = b"<other/>"
+    other = {"mediaType": "application/xml", "size": len(content)}
+    other["digest"] = "sha256:" + hashlib.sha256(content).hexdigest()
+    tiny.image.blob(other).write_bytes(content)
+    index = tiny.image.index
+    index["manifests"].insert(0, other)
+    (tiny.image.directory / "index.json").write_text(json.dumps(index))
+    tiny.build("-o", "oci:app.oci:again")
+    assert other in tiny.image.index["manifests"] and tiny.image.blob(other).read_bytes() == content
+
+
 def test_what_a_killed_build_left_reaches_no_image(tiny):
     tiny.spec.write_text("base: oci:base\nfiles: [{from: ., to: /app}]\n")
     digest = tiny.build()["digest"]

@@ -1,11 +1,12 @@
 """Locking Python packages, against a loopback index."""
 
 import hashlib
+import json
 import shutil
 import tomllib
 
 import pytest
-from harness import Project
+from harness import SITE_PACKAGES, Project, processes_in, write_files
 from packages import make_wheel
 from servers import PythonIndex
 
@@ -223,7 +224,9 @@ def test_a_token_in_a_query_is_sent_and_never_recorded(project, index, server):
     assert {url for _, url in server.requests if "demo-1" in url} == {f"/{path}?token=hunter2"}
 
 
-@pytest.mark.parametrize("place", ["requirements", "uv.toml", "named index"])
+@pytest.mark.parametrize(
+    "place", ["requirements", "uv.toml", "named index", "NETRC", "XDG_CONFIG_DIRS"]
+)
 def test_a_login_that_uv_uses_serves_the_download_too(project, index, server, place):
     server.login = "me:hunter2"
     project.use_empty_cache()
@@ -232,11 +235,42 @@ def test_a_login_that_uv_uses_serves_the_download_too(project, index, server, pl
     if place == "requirements":
         project.env["TOKEN"] = "hunter2"
         project.describe(f"pip:\n- --index-url {index.url.replace('://', '://me:${TOKEN}@')}")
-    elif place == "uv.toml":
+    elif place in ["uv.toml", "XDG_CONFIG_DIRS"]:
         url = index.url.replace("://", "://me:hunter2@")
-        (project.directory / "uv.toml").write_text(f'[[index]]\nurl = "{url}"\ndefault = true\n')
+        name = place if place == "uv.toml" else "system/uv/uv.toml"
+        write_files(project.directory, {name: f'[[index]]\nurl = "{url}"\ndefault = true\n'})
+        project.env["XDG_CONFIG_DIRS"] = f"/nonexistent:{project.directory}/system"
+        project.env["PIP_INDEX_URL"] = f"{server.url}/outranked"
+    elif place == "NETRC":
+        (project.directory / "logins").write_text("machine 127.0.0.1 login me password hunter2\n")
+        project.env |= {"PIP_INDEX_URL": index.url, "NETRC": str(project.directory / "logins")}
     else:
         project.env["UV_DEFAULT_INDEX"] = f"my-index={index.url}"
         project.env |= {"UV_INDEX_MY_INDEX_USERNAME": "me", "UV_INDEX_MY_INDEX_PASSWORD": "hunter2"}
     assert project.build()["downloaded_bytes"] > 0
     assert "hunter2" not in project.lock.read_text()
+
+
+def test_indexes_on_one_host_each_get_their_own_login(tiny, server):
+    urls = []
+    for name in ["one", "two"]:
+        PythonIndex(server, name).add(make_wheel(name, "1"))
+        server.logins[name] = f"{name}:hunter2"
+        urls.append(f"{server.url}/{name}".replace("://", f"://{name}:hunter2@"))
+    pip = {"packages": ["one", "two"], "indexes": urls, "bytecode": False}
+    tiny.spec.write_text(f"base: oci:base\npip: {json.dumps(pip)}\n")
+    tiny.build()
+    assert {f"{SITE_PACKAGES}/{name}.py" for name in ["one", "two"]} < set(
+        tiny.image.entries(slice(1, None))
+    )
+
+
+def test_a_login_stays_off_the_resolvers_command_line(tiny, server):
+    make_wheel("linked", "1").save(server.root / "links")
+    server.logins["links"] = "me:hunter2"
+    url = server.url.replace("://", "://me:hunter2@")
+    tiny.spec.write_text(f"base: oci:base\npip: {{packages: linked, find_links: '{url}/links/'}}\n")
+    seen = []
+    server.before_answer = lambda: seen.extend(processes_in(tiny.directory))
+    assert "linked" in tiny.resolve()["wheels"]
+    assert any("compile" in line for line in seen) and not any("hunter2" in line for line in seen)

@@ -291,6 +291,25 @@ def test_credentials_do_not_follow_to_another_host(project, front):
         assert not any("Authorization" in headers for headers in storage.seen(""))
 
 
+def test_attachments_are_found_on_any_page_of_the_referrers_api(tiny, registry, server):
+    tiny.resolve()
+    digest = tiny.build("--locked", "--push", f"{registry.host}/app")["digest"]
+    listed = json.load(registry.get(f"app/manifests/{digest.replace(':', '-')}"))["manifests"]
+
+    def page(manifests, **headers):
+        headers["Content-Type"] = "application/vnd.oci.image.index.v1+json"
+        return lambda r: r.answer(200, headers, json.dumps({"manifests": manifests}).encode())
+
+    with Front(registry) as front:
+        front.inject(r"/referrers/.*\?page=3$", page(listed, Link='<?page=2>; rel="prev"'))
+        front.inject(r"\?page=2$", page([], Link='<?page=1>; rel="prev", <?page=3>; rel="next"'))
+        front.inject("/referrers/", page([], Link=f"</v2/app/referrers/{digest}?page=2>;rel=next"))
+        tiny.use_empty_cache("fresh")
+        server.requests.clear()
+        assert tiny.build("--locked", "--cache-from", f"{front.host}/app")["digest"] == digest
+        assert len(front.seen("/referrers/")) == 3 and server.requests == []
+
+
 def test_a_proxy_is_used(project, front):
     def as_proxy(request):
         request.answer(*request.forward(request.path.removeprefix(f"http://{front.registry.host}")))

@@ -228,6 +228,17 @@ def test_an_installer_supplies_what_cuda_asks_for(app, flat):
         assert reason in app.build_error(2)
 
 
+def test_an_installer_is_downloaded_once(app, flat, server):
+    installer = make_installer(flat, server.root)
+    sha256 = hashlib.sha256(installer.read_bytes()).hexdigest()
+    source = f"{{url: '{server.url}/{installer.name}', sha256: {sha256}}}"
+    app.describe(f"cuda: {{version: 12.8, installer: {source}}}")
+    app.resolve()
+    installer.unlink()
+    shutil.rmtree(app.directory / "cache/v1/trees")
+    assert "cuda-cudart-12-8" in app.resolve("--upgrade")["packages"]
+
+
 def test_a_lock_with_an_installer_builds_on_another_machine(base, flat, real_project, directory):
     runtime = real_project.shell("base64 /usr/local/cuda/lib64/libcudart.so.13")
     files = {"usr/local/cuda-13.0/lib64/libcudart.so.13": base64.b64decode(runtime)}

@@ -8,6 +8,7 @@ from conftest import build_once
 from harness import Project, layer_digests, run
 from packages import fill, make_rpm, make_wheel
 from servers import RpmRepository, SigningKey
+from vendoring import build_years_later, vendor
 
 REPOS = """[baseos]
 mirrorlist={url}/mirrors-$basearch-${{releasever}}$rltype
@@ -146,20 +147,39 @@ def test_a_signature_that_fails_names_the_repository_and_the_key(app, server, di
     app.describe("packages: [unsigned]")
     assert "`unsigned` from `baseos`\n  cause: it is not signed" in app.build_error(1)
 
-    vendor = RpmRepository(server, SigningKey(directory / "vendor", "rsa2048"), "rhel9")
-    vendor.add("tool", "1")
+    other = RpmRepository(server, SigningKey(directory / "vendor", "rsa2048"), "rhel9")
+    other.add("tool", "1")
     (app.directory / "key.pub").write_text(app.baseos.key.armoured)
     url = f"{server.url}/rhel$releasever"
     app.describe(f"packages: [tool]\nrepositories: [{{url: '{url}', key: key.pub}}]")
     for signed, subject in [(False, "the package `tool` from"), (True, "the repository")]:
-        vendor.publish(signed)
+        other.publish(signed)
         app.lock.unlink()
         error = app.build_error(1)
-        assert f"{subject} `{url}`" in error and f"the key {vendor.key.id}, which is not" in error
-    vendor.key.close()
-    (app.directory / "key.pub").write_text(vendor.key.armoured)
+        assert f"{subject} `{url}`" in error and f"the key {other.key.id}, which is not" in error
+    other.key.close()
+    (app.directory / "key.pub").write_text(other.key.armoured)
     app.build()
     assert app.shell("rpm -q tool") == "tool-1-1.x86_64\n"
+
+
+def test_vendored_packages_give_the_same_digest_after_their_key_has_expired(app, directory):
+    app.baseos.key = SigningKey(directory / "old", "rsa2048", expired=True)
+    app.baseos.add("tool", "1", files={"usr/bin/tool": ""})
+    app.baseos.publish()
+    app.baseos.key.close()
+    app.extend({"etc/pki/key": app.baseos.key.armoured})
+    app.describe("packages: [tool]")
+    digest = app.build()["digest"]
+    vendor(app)
+    assert build_years_later(app, "gpgv")["digest"] == digest
+
+
+def test_a_package_cannot_delete_by_a_files_name(app):
+    app.baseos.add("odd", "1", files={"etc/a": "", "usr/.wh.bin": ""})
+    app.baseos.publish()
+    app.describe("packages: [odd]")
+    assert "`odd` 1-1\n  cause: an image cannot hold `/usr/.wh.bin`" in app.build_error(1)
 
 
 def test_nvidias_rpm_installer_is_a_repository(app, server, key, index):

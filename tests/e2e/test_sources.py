@@ -115,6 +115,18 @@ def test_a_git_package_is_locked_to_a_commit_with_its_submodules(project, git_se
     assert "v9" in project.build_error(1)
 
 
+def test_a_git_hooks_variables_do_not_lead_to_the_users_repository(project, git_server):
+    own, other = GitRepository(git_server, "own"), GitRepository(git_server, "other")
+    for tag in ["v1", "v2"]:
+        own.commit({"file": tag}, tag)
+    commit = other.commit(source_files("tool", word=os.urandom(4).hex()))
+    project.env["GIT_DIR"] = str(own.directory / ".git")
+    project.describe(f"pip: ['tool @ git+{other.url}']")
+    result = project.cudaimg("lock", "app.yaml", status=None)
+    assert (own.git("tag"), own.git("branch", "--show-current")) == ("v1\nv2", "main")
+    assert result.returncode == 0 and commit in project.lock.read_text()
+
+
 def test_a_source_can_need_another_by_its_url(project, server):
     make_sdist("inner", "4").save(server.root)
     requires = [f"inner @ {server.url}/inner-4.tar.gz"]

@@ -1,8 +1,9 @@
-"""pip's `--trusted-host`, against servers whose certificate nobody vouches for."""
+"""pip's and uv's TLS settings, against servers whose certificate is their own."""
 
 import ssl
 
 import pytest
+from harness import run
 from packages import make_wheel
 from servers import FileServer, PythonIndex, make_certificate
 
@@ -17,7 +18,10 @@ def serve(directory):
             connection, address = super().get_request()
             return context.wrap_socket(connection, server_side=True), address
 
-    def start(name):
+    def start(name, wants_certificate=False):
+        if wants_certificate:
+            context.load_verify_locations(directory / "local.crt")
+            context.verify_mode = ssl.CERT_REQUIRED
         server = TlsServer(directory / name)
         server.host = f"127.0.0.1:{server.server_port}"
         server.url = f"https://{server.host}"
@@ -56,3 +60,28 @@ def test_only_the_named_host_is_trusted(project, serve, place):
         project.resolve()
         project.build()
         assert second.requests
+
+
+@pytest.mark.parametrize("setting", ["cert", "SSL_CERT_DIR", "client-cert"])
+def test_certificates_serve_both_resolving_and_downloading(tiny, serve, directory, setting):
+    with serve("private", wants_certificate=setting == "client-cert") as private:
+        index = private.url.replace("127.0.0.1", "localhost") + "/simple"
+        tiny.spec.write_text(
+            f"base: oci:base\npip: {{packages: demo, indexes: '{index}', bytecode: false}}\n"
+        )
+        tiny.env["UV_HTTP_RETRIES"] = "0"
+        assert "uv cannot reach" in tiny.build_error(1)
+        certificate, both = directory / "local.crt", directory / "both"
+        both.write_text(certificate.read_text() + (directory / "local.key").read_text())
+        if setting == "SSL_CERT_DIR":
+            run("openssl", "rehash", directory)
+            tiny.env.pop("SSL_CERT_FILE", None)
+            tiny.env[setting] = str(directory)
+        else:
+            client = f"client-cert = {both}\n" * (setting == "client-cert")
+            (directory / "pip.conf").write_text(f"[global]\ncert = {certificate}\n{client}")
+            tiny.env["PIP_CONFIG_FILE"] = str(directory / "pip.conf")
+        tiny.resolve()
+        private.requests.clear()
+        tiny.build("--locked")
+        assert [path for _, path in private.requests] == ["/simple/demo/demo-1-py3-none-any.whl"]

@@ -1,27 +1,14 @@
 """Building after the inputs have vanished."""
 
-import json
 import re
 import shutil
 
 import pytest
-from harness import BINARY, Project, flip_a_byte, run, skopeo_copy
+from harness import Project, flip_a_byte, skopeo_copy
 from packages import make_wheel
 from servers import DebianArchive, FlatRepository
 from sources import GitRepository, backend_wheel, make_sdist, source_files
-
-
-def vendor(project, directory="vendor"):
-    return json.loads(project.cudaimg("vendor", "app.yaml", directory, "--json").stdout)
-
-
-def build_years_later(project):
-    """With no network, cache, git or resolver, and from a copy of the directory."""
-    run("cp", "-r", "vendor", "../copy", cwd=project.directory)
-    alone = shutil.copy(BINARY, project.directory.parent)
-    project.launcher = [shutil.which("unshare"), "--user", "--map-root-user", "--net", alone]
-    project.env = {"PATH": "/nonexistent", "CUDAIMG_CACHE_DIR": str(project.directory / "../later")}
-    return project.build("--offline", "--from", "../copy", "--locked")
+from vendoring import build_years_later, vendor
 
 
 def test_every_kind_of_input_is_saved(project, python_base, index, server, registry, key):

@@ -98,6 +98,25 @@ TEST_CASE("text from a web page or a shell is read, or its fault is named") {
   for (const auto& row : rows) check_contains(failure_of([&] { load(row.first); }), row.second);
 }
 
+TEST_CASE("requirements as people save them ask for the same as the clean file") {
+  const TempPath directory = temporary_directory();
+  const auto lines_of = [&](const std::string& pip, const std::string& file) {
+    write_file(directory / "app.yaml", "base: debian:12\n" + pip);
+    write_file(directory / "mes dépendances.txt", file);
+    return read_requirements(load_spec(directory / "app.yaml").pip, directory.path()).all_lines();
+  };
+  const std::string clean = "numpy \\\n==2.3.1\nsix  # why\n";
+  const std::string windows = replace_all(clean, "\n", "\r\n");
+  std::string utf16 = "\xff\xfe";
+  for (const char c : windows) utf16 += {c, '\0'};
+  for (const std::string& text : {clean, windows, "\xef\xbb\xbf" + windows, utf16}) {
+    CAPTURE(text);
+    CHECK(lines_of("pip: [-r mes dépendances.txt]", text) == Strings{"numpy ==2.3.1", "six"});
+  }
+  CHECK(lines_of("pip:\n", "").empty());
+  CHECK(lines_of("packages: &both [six]\npip: *both", "") == Strings{"six"});
+}
+
 TEST_CASE("UTF-16 without its mark is not mistaken for UTF-8") {
   const TempPath directory = temporary_directory();
   write_file(directory / "r.txt", Bytes("s\0i\0x\0", 6));

@@ -31,6 +31,7 @@ TEST_CASE("wheels are ranked as installers rank them") {
       "a-1-cp311-cp311-linux_x86_64.whl",
       "a-1-cp311-cp311-manylinux2014_x86_64.whl",
       "a-1-cp311-cp311-manylinux1_x86_64.manylinux_2_28_x86_64.whl",
+      "a-1-2a-cp311-cp311-manylinux_2_28_x86_64.whl",
       "a-1-2b-cp311-cp311-manylinux_2_28_x86_64.whl",
   };
   for (size_t i = 1; i < worst_first.size(); ++i) {
