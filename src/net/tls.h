@@ -13,4 +13,8 @@ struct TlsSettings {
 /// The certificate authorities in $SSL_CERT_FILE, or else in the system's bundle, as PEM.
 std::string host_authorities();
 
+/// Makes an OpenSSL context trust them. Parsing them takes 40 ms, which libcurl would spend on each
+/// connection. This does it once, when a server first shows a certificate.
+void trust_host_authorities(void* ssl_context);
+
 }  // namespace cudaimg

@@ -96,15 +96,19 @@ void Transfer::set_policy() {
   set(CURLOPT_XFERINFOFUNCTION, on_progress);
   set(CURLOPT_XFERINFODATA, &activity_);
   for (const auto& [option, variable] :
-       {std::pair(CURLOPT_CAINFO, "SSL_CERT_FILE"), std::pair(CURLOPT_CAPATH, "SSL_CERT_DIR"),
-        std::pair(CURLOPT_NETRC_FILE, "NETRC")}) {
+       {std::pair(CURLOPT_CAPATH, "SSL_CERT_DIR"), std::pair(CURLOPT_NETRC_FILE, "NETRC")}) {
     if (const std::string path = environment(variable); !path.empty()) set(option, path.c_str());
   }
+  set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+  set(
+      CURLOPT_SSL_CTX_FUNCTION, +[](CURL* /*curl*/, void* context, void* /*unused*/) {
+        trust_host_authorities(context);
+        return CURLE_OK;
+      });
   const TlsSettings& tls = request_.tls;
   if (!tls.client_certificate.empty()) set(CURLOPT_SSLCERT, tls.client_certificate.c_str());
   if (tls.authorities.empty()) return;
-  std::string all = host_authorities() + tls.authorities;
-  curl_blob blob{all.data(), all.size(), CURL_BLOB_COPY};
+  curl_blob blob{const_cast<char*>(tls.authorities.data()), tls.authorities.size(), CURL_BLOB_COPY};
   set(CURLOPT_CAINFO_BLOB, &blob);
 }
 
