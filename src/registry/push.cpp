@@ -44,11 +44,8 @@ void Push::upload(const StoredImage& stored, const std::vector<Artifact>& artifa
   parallel_for(layers.size(), layers.size(), [&](size_t i) { send_layer(layers[i]); });
   const BlobDirectory& blobs = workspace_.cache().blobs();
   in_each_repository([&](Repository& repository) {
-    parallel_for(2, 2, [&](size_t task) {
-      if (task == 1) return send_parts(repository, artifacts, workspace_.cache());
-      repository.put(blobs.add(stored.config), BlobSource::in(blobs));
-      repository.put_manifest(stored.digest().str(), stored.manifest);
-    });
+    repository.put(blobs.add(stored.config), BlobSource::in(blobs));
+    repository.put_manifest(stored.digest().str(), stored.manifest);
     attach(repository, stored.manifest, artifacts, workspace_.cache());
   });
 }

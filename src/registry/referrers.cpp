@@ -26,7 +26,11 @@ Json push_artifact(Repository& repository, const std::string& subject, const Art
   Json document = artifact_manifest(artifact.type, parts);
   document["subject"] = to_descriptor(manifest_type(subject), Blob::of(subject));
   const std::string manifest = document.dump();
-  repository.put_manifest(Digest::of(manifest).str(), manifest);
+  repository.put_manifest(Digest::of(manifest).str(), manifest, [&] {
+    parallel_for(artifact.parts.size(), Workspace::kConnections, [&](size_t i) {
+      repository.put(artifact.parts[i].blob, artifact.parts[i].source);
+    });
+  });
   Json descriptor = to_descriptor(kManifestType, Blob::of(manifest));
   descriptor["artifactType"] = artifact.type;
   return descriptor;
@@ -34,24 +38,15 @@ Json push_artifact(Repository& repository, const std::string& subject, const Art
 
 }  // namespace
 
-void send_parts(Repository& repository, const std::vector<Artifact>& artifacts,
-                const Cache& cache) {
-  if (artifacts.empty()) return;
-  std::vector all = Artifact::of("", kEmptyConfig, cache).parts;
-  for (const Artifact& artifact : artifacts)
-    all.insert(all.end(), artifact.parts.begin(), artifact.parts.end());
-  parallel_for(all.size(), Workspace::kConnections,
-               [&](size_t i) { repository.put(all[i].blob, all[i].source); });
-}
-
 void attach(Repository& repository, const std::string& subject,
             const std::vector<Artifact>& artifacts, const Cache& cache) {
-  send_parts(repository, artifacts, cache);
+  if (artifacts.empty()) return;
+  repository.put(cache.blobs().add(kEmptyConfig), BlobSource::in(cache.blobs()));
   Json::array_t pushed(artifacts.size());
   parallel_for(artifacts.size(), artifacts.size(),
                [&](size_t i) { pushed[i] = push_artifact(repository, subject, artifacts[i]); });
   // Some registries acknowledge a subject without having the API, so the API itself is asked.
-  if (pushed.empty() || repository.get_referrers(Digest::of(subject))) return;
+  if (repository.get_referrers(Digest::of(subject))) return;
 
   const std::string tag = fallback_tag(Digest::of(subject));
   const std::optional<std::string> index = repository.get_manifest(tag);

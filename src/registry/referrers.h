@@ -20,9 +20,6 @@ struct Artifact {
   }
 };
 
-/// Sends the artifacts' blobs ahead of their subject.
-void send_parts(Repository& repository, const std::vector<Artifact>& artifacts, const Cache& cache);
-
 /// Pushes artifacts that refer to the manifest `subject`. Where the registry has no referrers API,
 /// they are listed under the tag `sha256-HEX`, in place of earlier ones of their types.
 void attach(Repository& repository, const std::string& subject,

@@ -157,10 +157,12 @@ std::optional<std::string> Repository::get_manifest(const std::string& version) 
   return response->body;
 }
 
-void Repository::put_manifest(const std::string& version, const std::string& manifest) {
+void Repository::put_manifest(const std::string& version, const std::string& manifest,
+                              const std::function<void()>& send_blobs) {
   const std::string url = session_.url("manifests/" + version);
   const auto old = get_if_present({.method = "HEAD", .url = url, .headers = {accept_manifests()}});
   if (old && old->header("docker-content-digest") == Digest::of(manifest).str()) return;
+  if (send_blobs) send_blobs();
   const HttpRequest request{.method = "PUT",
                             .url = url,
                             .headers = {"Content-Type: " + manifest_type(manifest)},

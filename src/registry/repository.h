@@ -28,8 +28,9 @@ class Repository {
 
   /// By tag or digest; nothing if there is none. One named by digest is checked against it.
   std::optional<std::string> get_manifest(const std::string& version);
-  /// Does nothing if `version` names this manifest already.
-  void put_manifest(const std::string& version, const std::string& manifest);
+  /// Does nothing if `version` names this manifest already. Otherwise `send_blobs` goes first.
+  void put_manifest(const std::string& version, const std::string& manifest,
+                    const std::function<void()>& send_blobs = {});
 
   /// The descriptors on all the pages of the referrers API; nothing if the registry lacks that API.
   std::optional<Json::array_t> get_referrers(const Digest& subject);
