@@ -79,8 +79,9 @@ bool lists_all_apart(std::string_view release) {
          std::ranges::count(words("No-Support-for-Architecture-all"), "Packages") == 0;
 }
 
-void add_suite(const AptSource& source, const std::string& mirror, const std::string& suite,
-               Platform platform, Workspace& workspace, std::vector<PackageIndex>& indexes) {
+std::vector<PackageIndex> suite_indexes(const AptSource& source, const std::string& mirror,
+                                        const std::string& suite, Platform platform,
+                                        Workspace& workspace) {
   const bool flat = suite.ends_with('/');
   const std::string directory = join({mirror, clean_path(flat ? suite : "dists/" + suite)}, "/") +
                                 (clean_path(suite).empty() ? "" : "/");
@@ -91,6 +92,7 @@ void add_suite(const AptSource& source, const std::string& mirror, const std::st
 
   const Strings hashes = split(control_field(release, "SHA256"), " \n");
   const int priority = source.priority.value_or(priority_of(release));
+  std::vector<PackageIndex> indexes;
   const auto add = [&](const Strings& places, bool required) {
     const size_t before = indexes.size();
     for (const std::string& place : places) {
@@ -102,7 +104,10 @@ void add_suite(const AptSource& source, const std::string& mirror, const std::st
     if (required && indexes.size() == before)
       throw Error(fmt::format("the release file in {} lists no {}Packages", directory, places[0]));
   };
-  if (flat) return add({""}, true);
+  if (flat) {
+    add({""}, true);
+    return indexes;
+  }
   const auto places_of = [&](const std::string& component) {
     Strings places = {fmt::format("{}/binary-{}/", component, platform->architecture)};
     if (lists_all_apart(release)) places.push_back(component + "/binary-all/");
@@ -112,16 +117,28 @@ void add_suite(const AptSource& source, const std::string& mirror, const std::st
   for (const std::string& component : source.more_components) {
     if (std::ranges::count(source.components, component) == 0) add(places_of(component), false);
   }
+  return indexes;
+}
+
+/// What `find` gives for each of `items`, in order. All are asked at once.
+template <typename Item, typename Find>
+std::vector<PackageIndex> gather(const std::vector<Item>& items, const Find& find) {
+  std::vector<std::future<std::vector<PackageIndex>>> answers;
+  answers.reserve(items.size());
+  for (const Item& item : items)
+    answers.push_back(std::async(std::launch::async, find, std::cref(item)));
+  std::vector<PackageIndex> indexes;
+  for (auto& answer : answers) std::ranges::move(answer.get(), std::back_inserter(indexes));
+  return indexes;
 }
 
 /// All the suites of one source, from the first mirror that has them.
 std::vector<PackageIndex> source_indexes(const AptSource& source, Platform platform,
                                          Workspace& workspace) {
   return first_success(source.mirrors, [&](const std::string& mirror) {
-    std::vector<PackageIndex> indexes;
-    for (const std::string& suite : source.suites)
-      add_suite(source, mirror, suite, platform, workspace, indexes);
-    return indexes;
+    return gather(source.suites, [&](const std::string& suite) {
+      return suite_indexes(source, mirror, suite, platform, workspace);
+    });
   });
 }
 
@@ -129,13 +146,10 @@ std::vector<PackageIndex> source_indexes(const AptSource& source, Platform platf
 
 std::vector<PackageIndex> find_indexes(const std::vector<AptSource>& sources, Platform platform,
                                        Workspace& workspace) {
-  std::vector<PackageIndex> indexes;
-  for (const AptSource& source : sources) {
-    const auto found = with_context(fmt::format("cannot read the archive `{}`", source.name),
-                                    [&] { return source_indexes(source, platform, workspace); });
-    indexes.insert(indexes.end(), found.begin(), found.end());
-  }
-  return indexes;
+  return gather(sources, [&](const AptSource& source) {
+    return with_context(fmt::format("cannot read the archive `{}`", source.name),
+                        [&] { return source_indexes(source, platform, workspace); });
+  });
 }
 
 std::string read_index(const PackageIndex& index, Workspace& workspace) {
