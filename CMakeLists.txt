@@ -23,6 +23,9 @@ if(CUDAIMG_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-g1 -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${CUDAIMG_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${CUDAIMG_SANITIZE})
+  if(CUDAIMG_SANITIZE STREQUAL thread)
+    set_property(SOURCE src/sandbox/sandbox.cpp PROPERTY COMPILE_DEFINITIONS CUDAIMG_THREAD_SANITIZER)
+  endif()
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -31,8 +34,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  fmt libarchive libcrypto libcurl>=7.85 libdeflate libisal libseccomp libsolv libsolvext libzstd
-  yaml-cpp zlib)
+  fmt libarchive libcrypto libcurl>=7.85 libdeflate libisal libseccomp libsolv libsolvext libssl
+  libzstd yaml-cpp zlib)
 
 file(GLOB_RECURSE layer_files CONFIGURE_DEPENDS layers/*)
 add_custom_command(OUTPUT embedded.cpp

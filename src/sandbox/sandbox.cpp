@@ -19,6 +19,10 @@
 #include "sandbox/stand_ins.h"
 #include "sandbox/virtual_owners.h"
 
+#ifdef CUDAIMG_THREAD_SANITIZER
+#include <sanitizer/linux_syscall_hooks.h>
+#endif
+
 namespace cudaimg {
 namespace {
 
@@ -111,9 +115,21 @@ std::pair<File, File> make_sockets() {
   return {File(ends[0], "a socket"), File(ends[1], "a socket")};
 }
 
-/// Like fork. The child is in new `namespaces`.
+/// Like fork, with the flags of clone.
+pid_t fork_with(long flags) {
+#ifdef CUDAIMG_THREAD_SANITIZER
+  __sanitizer_syscall_pre_fork();  // It must learn that the child has no other threads.
+#endif
+  const long pid = syscall(SYS_clone, SIGCHLD | flags, 0, 0, 0, 0);
+#ifdef CUDAIMG_THREAD_SANITIZER
+  __sanitizer_syscall_post_fork(pid);
+#endif
+  return static_cast<pid_t>(pid);
+}
+
+/// The child is in new `namespaces`.
 pid_t start_child(long namespaces) {
-  const auto pid = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD | namespaces, 0, 0, 0, 0));
+  const pid_t pid = fork_with(namespaces);
   if (pid < 0) throw_failure(ChildMessage::Stage::setup, "create namespaces", errno);
   return pid;
 }
@@ -124,10 +140,7 @@ pid_t start_child_within(const Overlay& overlay, long namespaces) {
   const File answer = File::in_memory();
   const pid_t go_between = start_child(0);
   if (go_between == 0) {
-    const auto pid = overlay.enter()
-                         ? static_cast<pid_t>(
-                               syscall(SYS_clone, SIGCHLD | CLONE_PARENT | namespaces, 0, 0, 0, 0))
-                         : -1;
+    const pid_t pid = overlay.enter() ? fork_with(CLONE_PARENT | namespaces) : -1;
     if (pid == 0) return 0;
     _exit(pid > 0 && write(answer.fd(), &pid, sizeof pid) > 0 ? 0 : errno);
   }
