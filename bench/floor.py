@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from isal import isal_zlib
+from measure import hash_file
 from services import REGISTRY
 
 PIECE = 256 << 10
@@ -17,11 +18,6 @@ def on_every_processor(jobs: Iterable[tuple[Callable[[Path], object], Path]]) ->
     largest_first = sorted(jobs, key=lambda job: -job[1].stat().st_size)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(lambda job: job[0](job[1]), largest_first))
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def inflate(path: Path, sink: Callable[[bytes], object] = len) -> None:

@@ -1,5 +1,6 @@
 """Runs contenders in turn, and reports their times."""
 
+import hashlib
 import os
 import shutil
 import statistics
@@ -24,6 +25,11 @@ def execute(*command: Word, env: dict[str, str] | None = None) -> int:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read()[-4000:]}")
         return int(peak.read()) * 1024
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def empty(directory: Path) -> Path:

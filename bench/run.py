@@ -39,9 +39,9 @@ class Bench:
         self.serving.enter_context(registry(Path("state/registry")))
         cudaimg("push", "oci:base", BASE)
 
-    def stack(self, name: str) -> Stack:
+    def stack(self, name: str, served: bool = False) -> Stack:
         self.empty_registry()
-        stack = Stack(name, self.bytecode)
+        stack = Stack(name, self.bytecode, served)
         stack.prepare()
         return stack
 
@@ -100,7 +100,7 @@ def cold(name: str, bench: Bench) -> None:
 
 
 def rebuilds(bench: Bench) -> None:
-    stack = bench.stack("torch")
+    stack = bench.stack("torch", served=True)
     versions = SMALL_VERSIONS[1 : bench.runs + 1]
     for version in versions:
         stack.download(version)
@@ -199,7 +199,8 @@ def lock(bench: Bench) -> None:
     """The repository's own torch spec, with the indexes cached."""
     spec = Path(shutil.copy(BUILD.parent / "specs/torch.yaml", "locked.yaml"))
     ours = partial(cudaimg, "lock", spec)
-    Path("torch.in").write_text("torch\n")
+    asked = ["torch", "pip", "cuda-toolkit[cublas,cudart,nvrtc]==13.0.*", "nvidia-cudnn-cu13==9.*"]
+    Path("torch.in").write_text("\n".join(asked))
     theirs = partial(
         execute,
         *[f"{BUILD}/uv", "pip", "compile", "torch.in", "--python=/usr/bin/python3"],

@@ -5,12 +5,13 @@ import os
 import shutil
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 from urllib.request import urlretrieve
 
-from measure import Word, execute
+from measure import Word, execute, hash_file
 from services import FILES, REGISTRY
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
@@ -47,6 +48,11 @@ def read_lock(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text())
 
 
+@cache
+def link_to(wheel: Path) -> str:
+    return f'<a href="wheels/{wheel.name}#sha256={hash_file(wheel)}"></a>\n'
+
+
 def make_base() -> None:
     """Debian 12 with Python, as a layout."""
     Path("base.yaml").write_text("base: debian:12\npackages: [python3]\n")
@@ -57,6 +63,8 @@ def make_base() -> None:
 class Stack:
     name: str
     bytecode: bool
+    #: Whether cudaimg takes the wheels from the loopback server, as it would from an index.
+    served: bool = False
 
     @property
     def directory(self) -> Path:
@@ -121,7 +129,9 @@ class Stack:
 
     def pin_small(self, version: str) -> None:
         """Locks, and writes the same pins for the other builders."""
-        self.write_spec(self.spec, version, "--no-index", "--find-links wheels")
+        (self.directory / "wheels.html").write_text("".join(map(link_to, self.wheels())))
+        links = f"http://{FILES}/{self.name}/wheels.html" if self.served else "wheels"
+        self.write_spec(self.spec, version, "--no-index", f"--find-links {links}")
         pins = read_lock(self.spec.with_suffix(".lock"))["wheels"]
         for file, small in [("large.txt", False), ("small.txt", True)]:
             (self.directory / file).write_text(
