@@ -3,6 +3,7 @@
 #include "check/read_contents.h"
 #include "cli/commands.h"
 #include "cli/findings_output.h"
+#include "cli/image_argument.h"
 #include "cli/output.h"
 #include "transport/transport.h"
 
@@ -25,7 +26,7 @@ CheckOptions options_for(const Arguments& arguments, Annotations labels) {
 
 int check_command(const Arguments& arguments, Workspace& workspace) {
   const StoredImage stored =
-      read_image(parse_reference(arguments.image), workspace, arguments.platform);
+      read_image(parse_image_argument(arguments.image), workspace, arguments.platform);
   CheckOptions options = options_for(arguments, stored.image.run.labels);
   options.platform = stored.image.platform;
   const Findings findings =

@@ -9,16 +9,32 @@
 namespace cudaimg {
 namespace {
 
+Usage::Option read_option(const CLI::Option& option) {
+  const bool positional = option.get_positional();
+  Usage::Option read{split(option.get_name(positional, !positional), ","),
+                     option.get_description()};
+  const std::string type = option.get_type_name();
+  if (const Strings listed = match(type, R"(.*\{(.*)\}.*)"); !listed.empty()) {
+    read.choices = split(listed[1], ",");
+    read.value = join(read.choices, "|");
+  } else if (!positional && option.get_items_expected_max() > 0) {
+    read.value = cut(type, ':').first;
+  }
+  return read;
+}
+
+/// Shows an option's value, and not its C++ type or the options that it excludes.
+struct PlainHelp final : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return " " + read_option(*option).value;
+  }
+};
+
 /// Leaves out the hidden options.
 Usage read_usage(const CLI::App& app) {
   Usage usage{app.get_name(), app.get_description()};
   for (const CLI::Option* option : app.get_options()) {
-    if (option->get_group().empty()) continue;
-    const Strings listed = match(option->get_type_name(), R"(.*\{(.*)\}.*)");
-    const bool positional = option->get_positional();
-    usage.options.push_back({split(option->get_name(positional, !positional), ","),
-                             option->get_description(), option->get_items_expected_max() > 0,
-                             listed.empty() ? Strings() : split(listed[1], ",")});
+    if (!option->get_group().empty()) usage.options.push_back(read_option(*option));
   }
   for (const CLI::App* command : app.get_subcommands({}))
     usage.commands.push_back(read_usage(*command));
@@ -37,12 +53,14 @@ CLI::Option* add_cluster_option(CLI::App& command, const char* name, Cluster& cl
 /// For a command that reads a spec.
 void define_selection(CLI::App& command, Selection& selection) {
   command.add_option("--variant", selection.variants, "Only these variants of the spec's matrix")
+      ->type_name("NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
   const auto choose = [&selection](const Strings& names) {
     for (const std::string& name : names) selection.platforms.push_back(Platform::parse(name));
   };
   command.add_option_function<Strings>("--platform", choose, "Only these of the spec's platforms")
+      ->type_name("linux/ARCH")
       ->delimiter(',')
       ->allow_extra_args(false);
 }
@@ -54,6 +72,7 @@ void define_cluster_build(CLI::App& build, Arguments& arguments) {
                         ->needs("--push")
                         ->excludes("--output", "--on", "--launcher", "--accept-layers");
   build.add_option("--job-image", arguments.job_image, "On Kubernetes, the image that has cudaimg")
+      ->type_name("IMAGE")
       ->needs(on);
   build.add_option("--task", arguments.task)->group("");
 }
@@ -62,15 +81,19 @@ void define_cluster_build(CLI::App& build, Arguments& arguments) {
 void define_verification(CLI::App& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
   const CLI::Range seconds(1, 1'000'000);
-  command.add_option("--junit", arguments.junit, "Write the verification here, as a JUnit report");
+  command.add_option("--junit", arguments.junit, "Write the verification here, as a JUnit report")
+      ->type_name("FILE");
   command
       .add_option("--timeout", arguments.probes.seconds, "Seconds for each probe (default: 300)")
+      ->type_name("SECONDS")
       ->check(seconds);
   CLI::Option* on = add_cluster_option(command, "--on", remote.cluster,
                                        "Verify on a cluster, with sbatch or kubectl");
   command.add_option("--launcher", remote.launcher, "Verify through this, as in 'srun --gpus 1'")
+      ->type_name("CMD")
       ->excludes(on);
   command.add_option("--gpu-type", remote.gpu_types, "One job for each of these types")
+      ->type_name("TYPE,...")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->needs(on);
@@ -81,15 +104,19 @@ void define_verification(CLI::App& command, Arguments& arguments) {
                : "requires --on or --build-on";
   };
   for (CLI::Option* option : {
-           command.add_option("--job-option", remote.jobs.arguments,
-                              "An argument for sbatch or kubectl: --job-option=--partition=gpu"),
+           command
+               .add_option("--job-option", remote.jobs.arguments,
+                           "An argument for sbatch or kubectl: --job-option=--partition=gpu")
+               ->type_name("ARG"),
            command.add_option("--job-patch", remote.jobs.patch, "A patch for each Kubernetes job")
+               ->type_name("FILE")
                ->check(CLI::ExistingFile),
            command
                .add_option_function<int>(
                    "--job-timeout",
                    [&](int limit) { remote.jobs.time_limit = std::chrono::seconds(limit); },
                    "Seconds to wait for the jobs (default: 3600)")
+               ->type_name("SECONDS")
                ->check(seconds),
        }) {
     option->allow_extra_args(false)->check(needs_cluster);
@@ -108,7 +135,8 @@ void define_cache(CLI::App& cache, Arguments& arguments, CommandFunction& chosen
   action("info", "Show what the cache holds", cache_info_command);
   action("prune", "Remove what has been unused for 30 days", cache_prune_command)
       ->add_option("--max-size", arguments.max_size,
-                   "Instead remove the least recently used until the rest fit, as in 20GB");
+                   "Instead remove the least recently used until the rest fit, as in 20GB")
+      ->type_name("SIZE");
 }
 
 void define_compression(CLI::App& command, Compression& compression) {
@@ -129,9 +157,11 @@ void define_graph(CLI::App& graph, Arguments& arguments) {
   define_selection(graph, arguments.selection);
   // A build leaves the files that these name out of its copies.
   graph.add_option("--secret", arguments.secrets, "As the build will be given it")
+      ->type_name("NAME=FILE")
       ->allow_extra_args(false);
-  graph.add_option("--junit", arguments.junit, "As the build will be given it");
-  graph.add_option("--digest-file", arguments.digest_file, "As the build will be given it");
+  graph.add_option("--junit", arguments.junit, "As the build will be given it")->type_name("FILE");
+  graph.add_option("--digest-file", arguments.digest_file, "As the build will be given it")
+      ->type_name("FILE");
 }
 
 void define_diff(CLI::App& diff, Arguments& arguments) {
@@ -169,6 +199,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
     CLI::App* added = app.add_subcommand(name, description);
     if (function != nullptr) added->callback([&chosen, function] { chosen = function; });
     added->add_option("-j,--jobs", arguments.jobs, "How many processors to use (default: all)")
+        ->type_name("N")
         ->check(CLI::Range(1, 1024));
     added->add_flag_callback(
         "-q,--quiet", [] { set_verbosity(Verbosity::quiet); }, "Show no progress");
@@ -203,40 +234,52 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   for (CLI::App* each : {build, lock, graph, diff, vendor, check, doctor, push, verify}) {
     each->add_flag("--json", arguments.json, "Print the result as one JSON object");
   }
-  build->add_option("-o,--output", arguments.output,
-                    "oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or squashfs:FILE "
-                    "(default: oci:NAME.oci, unless pushing)");
+  build
+      ->add_option("-o,--output", arguments.output,
+                   "oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or squashfs:FILE "
+                   "(default: oci:NAME.oci, unless pushing)")
+      ->type_name("IMAGE");
   build->add_option("--push", arguments.push, "A registry reference to push to; may be repeated")
+      ->type_name("REF")
       ->allow_extra_args(false)
       ->excludes("--offline");
   build->add_option("--cache-from", arguments.cache_from, "An earlier image whose layers to reuse")
+      ->type_name("REF")
       ->allow_extra_args(false)
       ->excludes("--offline");
   vendor->add_option("DIR", arguments.vendor, "A new directory, or one that `vendor` made")
       ->required();
-  build->add_option("--from", arguments.vendor,
-                    "Take the inputs from a directory that `vendor` made");
+  build
+      ->add_option("--from", arguments.vendor,
+                   "Take the inputs from a directory that `vendor` made")
+      ->type_name("DIR");
   build->add_flag("--check-reproducible", arguments.check_reproducible,
                   "Build twice, and name the first file that differs");
   build
       ->add_flag("--accept-layers", arguments.accept_layers,
                  "Record layers that differ from the lock's record")
       ->excludes("--locked");
-  build->add_option("--secret", arguments.secrets, "NAME=FILE, for the steps that list NAME")
+  build->add_option("--secret", arguments.secrets, "A secret, for the steps that list NAME")
+      ->type_name("NAME=FILE")
       ->allow_extra_args(false);
   init->add_option("FILE", arguments.import_from,
                    "A requirements.txt, pyproject.toml, environment.yml, cog.yaml or Dockerfile");
-  init->add_option("-o,--output", arguments.output, "The spec to write, or - for stdout");
+  init->add_option("-o,--output", arguments.output, "The spec to write, or - for stdout")
+      ->type_name("SPEC");
   check->add_option("--gpus", arguments.gpus, "The GPUs that the image is for")
+      ->type_name("GPU,...")
       ->delimiter(',')
       ->allow_extra_args(false);
-  check->add_option("--driver", arguments.driver, "The oldest driver that it must run on");
+  check->add_option("--driver", arguments.driver, "The oldest driver that it must run on")
+      ->type_name("VERSION");
   check->add_option("--allow", arguments.allow, "Findings to accept, by id")
+      ->type_name("ID,...")
       ->delimiter(',')
       ->allow_extra_args(false);
   push->add_option("REF", arguments.push, "One or more registry references")->required();
   for (CLI::App* each : {build, push})
-    each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here");
+    each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here")
+        ->type_name("FILE");
   define_compression(*build, arguments.compression);
   build
       ->add_option_function<std::string>(
@@ -254,9 +297,11 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   define_cluster_build(*build, arguments);
   for (CLI::App* each : {check, push, verify, run}) {
     each->add_option_function<std::string>(
-        "--platform", [&](const std::string& name) { arguments.platform = Platform::parse(name); },
-        each == push || each == verify ? "Only this image of an index"
-                                       : "Which image of an index (default: this host's)");
+            "--platform",
+            [&](const std::string& name) { arguments.platform = Platform::parse(name); },
+            each == push || each == verify ? "Only this image of an index"
+                                           : "Which image of an index (default: this host's)")
+        ->type_name("linux/ARCH");
   }
   CLI::App* variants =
       command("variants", "List the variants of a spec's matrix", variants_command);
@@ -271,12 +316,17 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
   lock->add_flag("--upgrade", arguments.lock.upgrade, "Move every pin to its newest version")
       ->excludes("--locked");
   lock->add_option("--upgrade-package", arguments.lock.upgrade_packages, "Move this package's pin")
+      ->type_name("NAME")
       ->allow_extra_args(false)
       ->excludes("--locked");
-  run->add_option("-v,--volume", arguments.volumes, "HOST:PATH[:ro]")->allow_extra_args(false);
-  run->add_option("-e,--env", arguments.variables, "NAME=VALUE, or NAME for this shell's value")
+  run->add_option("-v,--volume", arguments.volumes, "Share a path of the host, as HOST:PATH[:ro]")
+      ->type_name("VOLUME")
       ->allow_extra_args(false);
-  run->add_option("-w,--workdir", arguments.workdir, "The directory to start in");
+  run->add_option("-e,--env", arguments.variables,
+                  "Set a variable, by default to this shell's value")
+      ->type_name("NAME[=VALUE]")
+      ->allow_extra_args(false);
+  run->add_option("-w,--workdir", arguments.workdir, "The directory to start in")->type_name("DIR");
   run->footer("The command follows `--`. Without one, the image's own runs.");
 }
 
@@ -284,6 +334,7 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
 
 Call read_command_line(int argc, char** argv, Arguments& arguments) {
   CLI::App app("Builds CUDA container images from a YAML spec, without Docker.", "cudaimg");
+  app.formatter(std::make_shared<PlainHelp>());
   app.set_version_flag("--version", "cudaimg " CUDAIMG_VERSION);
   app.require_subcommand(1);
   CommandFunction chosen = nullptr;
@@ -309,7 +360,9 @@ Call read_command_line(int argc, char** argv, Arguments& arguments) {
       for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
       throw InvalidInput("unknown command `" + std::string(argv[1]) + "`", suggest(argv[1], names));
     }
-    throw InvalidInput(error.what(), "see --help");
+    const bool lacks_dashes = app.got_subcommand("run") && dashes == end &&
+                              dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+    throw InvalidInput(error.what(), lacks_dashes ? "put -- before the command" : "see --help");
   }
   return {chosen};
 }

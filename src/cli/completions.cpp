@@ -16,7 +16,7 @@ std::string bash_branches(const Usage& usage, const std::string& path) {
       continue;
     }
     flags.insert(flags.end(), option.names.begin(), option.names.end());
-    if (option.takes_value) {
+    if (option.takes_value()) {
       text += fmt::format("    {}) words='{}' ;;\n", join(option.names, "|"),
                           join(option.choices, " "));
     }
@@ -57,7 +57,7 @@ std::string zsh_function(const Usage& usage, const std::string& name) {
     }
     for (const std::string& flag : option.names) {
       specs.push_back(shell_word(fmt::format("*{}[{}]{}", flag, zsh_text(option.description),
-                                             option.takes_value ? ":value:" + values : "")));
+                                             option.takes_value() ? ":value:" + values : "")));
     }
   }
   Strings commands;
@@ -95,7 +95,7 @@ std::string fish_lines(const Usage& usage, const std::string& start, bool is_pro
     Strings words;
     for (const std::string& flag : option.is_positional() ? Strings() : option.names)
       words.push_back(flag.starts_with("--") ? "-l " + flag.substr(2) : "-s " + flag.substr(1));
-    if (option.takes_value && !words.empty()) words.emplace_back("-r");
+    if (option.takes_value() && !words.empty()) words.emplace_back("-r");
     if (!option.choices.empty()) words.push_back("-f -a " + shell_word(join(option.choices, " ")));
     if (!words.empty()) text += offer(here, join(words, " "), option.description);
   }

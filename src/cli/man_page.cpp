@@ -16,10 +16,8 @@ std::string command_sections(const Usage& usage, const std::string& path) {
   for (const Usage::Option& option : usage.options) {
     if (option.names.back() == "--help") continue;
     if (option.is_positional()) arguments.append(" ").append(option.names[0]);
-    std::string value = join(option.choices, "|");
-    if (value.empty() && option.takes_value && !option.is_positional()) value = "VALUE";
     options += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(join(option.names, ", ")),
-                           roff(value), roff(option.description));
+                           roff(option.value), roff(option.description));
   }
   std::string text =
       fmt::format(".SS {}\n{}\n{}", roff(path + arguments), roff(usage.description), options);

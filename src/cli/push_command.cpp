@@ -1,4 +1,5 @@
 #include "cli/destinations.h"
+#include "cli/image_argument.h"
 #include "cli/output.h"
 #include "transport/transport.h"
 
@@ -7,7 +8,7 @@ namespace cudaimg {
 int push_command(const Arguments& arguments, Workspace& workspace) {
   Push push(registry_names(arguments.push), workspace);
   const ImageSet stored =
-      read_images(parse_reference(arguments.image), workspace, arguments.platform);
+      read_images(parse_image_argument(arguments.image), workspace, arguments.platform);
   for (const StoredImage& image : stored.images) upload_image(push, image, {}, workspace.cache());
   push.tag(stored);
   write_digest_file(arguments, stored.digest());

@@ -3,7 +3,7 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/diagnostics.h"
-#include "cli/output.h"
+#include "cli/image_argument.h"
 #include "run/container.h"
 #include "transport/transport.h"
 
@@ -48,13 +48,13 @@ RunOptions run_options(const Arguments& arguments, const RunConfig& config) {
 
 int run_command_in_image(const Arguments& arguments, Workspace& workspace) {
   const Image image =
-      read_image(parse_reference(arguments.image), workspace, arguments.platform).image;
+      read_image(parse_image_argument(arguments.image), workspace, arguments.platform).image;
   const RunOptions options = run_options(arguments, image.run);
   try {
     const auto driver = HostDriver::find();
     const int status = Container(image, driver, workspace).run(options);
-    // That is the loader's status for a missing library, such as libcuda.
-    if (status == 127 && !driver && image.run.env.contains("CUDA_VERSION"))
+    // CUDA's own message for this says that the driver is too old.
+    if (status != 0 && !driver && image.run.env.contains("CUDA_VERSION"))
       progress("Note", "this host has no NVIDIA driver, so the image ran without libcuda");
     return status;
   } catch (const CommandNotStarted& error) {

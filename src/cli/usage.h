@@ -9,9 +9,10 @@ struct Usage {
   struct Option {
     Strings names;  ///< With their dashes; or a positional argument's, without any.
     std::string description;
-    bool takes_value = false;
+    std::string value = {};  ///< "FILE" or "gzip|zstd"; empty for a flag.
     Strings choices = {};
 
+    bool takes_value() const { return !value.empty(); }
     bool is_positional() const { return !names.at(0).starts_with('-'); }
   };
 

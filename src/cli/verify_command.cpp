@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/diagnostics.h"
+#include "cli/image_argument.h"
 #include "cli/output.h"
 #include "cli/verifier.h"
 #include "run/reports.h"
@@ -9,7 +10,7 @@
 namespace cudaimg {
 
 int verify_command(const Arguments& arguments, Workspace& workspace) {
-  const ImageReference reference = parse_reference(arguments.image);
+  const ImageReference reference = parse_image_argument(arguments.image);
   const auto* name = std::get_if<ImageName>(&reference);
   if (arguments.attest && name == nullptr)
     throw InvalidInput("--attest needs an image in a registry", "push it first");

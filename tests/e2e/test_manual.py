@@ -202,3 +202,15 @@ def test_completions(shell, directory):
     assert complete("cudaimg build app.yaml --cache-f") == "--cache-from"
     assert complete("cudaimg graph --format mer") == "mermaid"
     assert complete("cudaimg cache pru") == "prune"
+
+
+def test_help_names_each_options_value():
+    commands = re.findall(r"^  ([a-z]+) ", run(BINARY, "--help").stdout, re.MULTILINE)
+    text = "".join(run(BINARY, command, "--help").stdout for command in commands)
+    assert "--junit FILE" in text and "--compression gzip|zstd" in text
+    assert not re.findall(r"TEXT|INT\b|Excludes|Needs", text)
+
+
+def test_a_command_without_its_dashes_gets_that_hint(directory):
+    error = Project(directory).cudaimg("run", "oci:app.oci", "python", "-V", status=2).stderr
+    assert "put -- before the command" in error

@@ -1,4 +1,5 @@
 #include "archive/tar.h"
+#include "cli/image_argument.h"
 #include "conda/package.h"
 #include "contents/scanner.h"
 #include "debian/control.h"
@@ -115,6 +116,14 @@ TEST_CASE("requirements as people save them ask for the same as the clean file")
   }
   CHECK(lines_of("pip:\n", "").empty());
   CHECK(lines_of("packages: &both [six]\npip: *both", "") == Strings{"six"});
+}
+
+TEST_CASE("a local image without its prefix is not taken for one in a registry") {
+  const TempPath directory = temporary_directory();
+  for (const char* name : {"oci-layout", "app.tar"}) write_file(directory / name, "");
+  check_contains(failure_of([&] { parse_image_argument(directory.path()); }), "write oci:");
+  check_contains(failure_of([&] { parse_image_argument(directory / "app.tar"); }), "oci-archive:");
+  CHECK(std::holds_alternative<ImageName>(parse_image_argument("team/app.tar")));
 }
 
 TEST_CASE("UTF-16 without its mark is not mistaken for UTF-8") {
