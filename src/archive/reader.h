@@ -5,10 +5,9 @@
 
 #include "archive/entry.h"
 #include "archive/tally.h"
-#include "base/file.h"
+#include "base/byte_source.h"
 
 struct archive;
-#include "base/byte_source.h"
 
 namespace cudaimg {
 

@@ -22,11 +22,7 @@ std::vector<Platform> Platform::all() {
 }
 
 Platform Platform::host() {
-#ifdef __aarch64__
-  return parse("linux/arm64");
-#else
-  return {};
-#endif
+  return {};  // The sandbox knows only the system calls of x86-64.
 }
 
 std::optional<Platform> Platform::find(std::string_view text) {

@@ -86,7 +86,7 @@ bool is_baseline(const Json& member) {
 /// resort.
 std::map<Platform, Blob> members_of(const Json& index) {
   Json::array_t listed = manifests_of(index);
-  std::ranges::stable_partition(listed, is_baseline);
+  std::stable_partition(listed.begin(), listed.end(), is_baseline);
   std::map<Platform, Blob> members;
   for (const Json& member : listed) {
     if (const auto platform =
