@@ -1,5 +1,6 @@
 #pragma once
 
+#include "archive/entry.h"
 #include "base/file.h"
 
 namespace cudaimg {
@@ -16,6 +17,8 @@ class Root {
   std::string resolve(std::string_view path) const;
   /// Where `path` is on the host.
   fs::path locate(std::string_view path) const { return directory_ / resolve(path); }
+  /// The same, for a link itself and not what it leads to.
+  fs::path place_of(std::string_view path) const { return locate(parent_of(path)) / name_of(path); }
   bool has(std::string_view path) const { return fs::exists(locate(path)); }
 
  private:

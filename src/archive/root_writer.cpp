@@ -86,8 +86,7 @@ void RootWriter::create(const fs::path& path, const Entry& entry, const Content&
       fs::create_symlink(entry.target, path);
       break;
     case EntryType::hard_link:
-      return fs::create_hard_link(root_.locate(parent_of(entry.target)) / name_of(entry.target),
-                                  path);
+      return fs::create_hard_link(root_.place_of(entry.target), path);
     case EntryType::fifo:
       if (mkfifo(path.c_str(), 0600) != 0) throw_errno("create", path.native());
       break;
@@ -95,6 +94,10 @@ void RootWriter::create(const fs::path& path, const Entry& entry, const Content&
       return;
   }
   set_attributes(path, entry);
+}
+
+uint32_t RootWriter::opened_mode(const Entry& entry) {
+  return entry.mode | (entry.type == EntryType::directory ? S_IRWXU : S_IRUSR);
 }
 
 void RootWriter::set_attributes(const fs::path& path, const Entry& entry) const {
@@ -105,7 +108,7 @@ void RootWriter::set_attributes(const fs::path& path, const Entry& entry) const 
       throw_errno("set the owner of", path.native());
     }
   } else {
-    mode |= entry.type == EntryType::directory ? S_IRWXU : S_IRUSR;
+    mode = opened_mode(entry);
     if (entry.type != EntryType::symlink &&
         (entry.owner != Owner{} || (entry.type == EntryType::directory && marked_owner(path))))
       mark_owner(path, entry.owner);

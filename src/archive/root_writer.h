@@ -29,6 +29,9 @@ class RootWriter {
   void extract(ArchiveReader& tar);
   /// Gives the file at the host's `path` the entry's owner, mode and time.
   void set_attributes(const fs::path& path, const Entry& entry) const;
+  /// The mode that an entry gets unless owners are set, which lets any user read and remove the
+  /// root.
+  static uint32_t opened_mode(const Entry& entry);
 
  private:
   fs::path enter(const std::string& directory);

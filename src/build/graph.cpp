@@ -13,12 +13,11 @@
 #include "store/pieced_blob.h"
 
 namespace cudaimg {
-namespace {
 
-/// Raise this with any change to the program that changes a layer's bytes or facts.
-const std::string kLayerRevision = fmt::format("layer 4, contents {}", LayerContents::kRevision);
-
-}  // namespace
+std::string layer_revision() {
+  // Raise this with any change to the program that changes a layer's bytes or facts.
+  return fmt::format("layer 5, contents {}", LayerContents::kRevision);
+}
 
 bool BuiltLayer::is_empty() const {
   return layer.diff_id == Digest::of(tar_end());
@@ -48,7 +47,7 @@ BuiltLayer recorded_layer(const LayerRecord& record, Compression compression, Bl
 
 LayerGraph::Node LayerGraph::add(const std::string& name, Strings inputs,
                                  std::function<BuiltLayer()> make, Role role) {
-  inputs.insert(inputs.end(), {kLayerRevision, layer_type(compression_), name});
+  inputs.insert(inputs.end(), {layer_revision(), layer_type(compression_), name});
   Node node =
       add_recipe({name, Digest::of_list(inputs), inputs, role == Role::image}, std::move(make));
   if (role != Role::tool) image_.push_back(node);
@@ -57,7 +56,7 @@ LayerGraph::Node LayerGraph::add(const std::string& name, Strings inputs,
 
 LayerGraph::Node LayerGraph::add_blob(const std::string& name, Strings inputs,
                                       std::function<Blob()> make) {
-  inputs.insert(inputs.end(), {kLayerRevision, name});
+  inputs.insert(inputs.end(), {layer_revision(), name});
   return add_recipe({name, Digest::of_list(inputs), inputs},
                     [this, make = std::move(make)] { return facts_only(make(), cache_); });
 }

@@ -25,6 +25,9 @@ struct BuiltLayer {
   LayerRecord record() const { return {layer.name, layer.blob, layer.diff_id, facts}; }
 };
 
+/// Part of every key.
+std::string layer_revision();
+
 LayerRecords records_of(const std::map<Digest, BuiltLayer>& layers);
 
 /// Where layers can be had without being made, and where finished ones go.

@@ -83,7 +83,7 @@ class EarlierResults {
       : source_(source),
         cache_(cache),
         key_(Digest::of_list(
-            {"files read", Digest::of_list(recipe).str(),
+            {"files read", layer_revision(), Digest::of_list(recipe).str(),
              digest_of(source.members, [](const Entry&) { return false; }).str()})) {}
 
   std::optional<Blob> find() const {

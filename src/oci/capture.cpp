@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "archive/root_writer.h"
 #include "oci/stack.h"
 
 namespace cudaimg {
@@ -34,28 +35,29 @@ std::optional<EntryType> type_of(mode_t mode) {
 
 ChangeCapture::ChangeCapture(fs::path directory, OwnerOf owner_of, const LayerStack* original)
     : directory_(std::move(directory)), owner_of_(std::move(owner_of)), original_(original) {
-  scan("", before_);
+  scan("", before_, false);
 }
 
-void ChangeCapture::scan(const std::string& directory, Tree& tree) const {
+void ChangeCapture::scan(const std::string& directory, Tree& tree, bool to_read) const {
   for (const fs::directory_entry& child : fs::directory_iterator(directory_ / directory)) {
     struct stat status {};
     if (lstat(child.path().c_str(), &status) != 0) throw_errno("examine", child.path().native());
     const auto type = type_of(status.st_mode);
     if (!type) continue;
-    const Entry entry{.path = directory / child.path().filename(),
-                      .type = *type,
-                      .mode = status.st_mode & 07777U,
-                      .size = *type == EntryType::file ? static_cast<uint64_t>(status.st_size) : 0,
-                      .target = *type == EntryType::symlink ? fs::read_symlink(child) : "",
-                      .owner = owner_of_(child.path(), status)};
+    Entry entry{.path = directory / child.path().filename(),
+                .type = *type,
+                .mode = status.st_mode & 07777U,
+                .size = *type == EntryType::file ? static_cast<uint64_t>(status.st_size) : 0,
+                .target = *type == EntryType::symlink ? fs::read_symlink(child) : ""};
+    const uint32_t opened = RootWriter::opened_mode(entry);
+    const bool closed = opened != entry.mode && (to_read || *type == EntryType::directory);
+    if (closed) fs::permissions(child, fs::perms(opened));
+    entry.owner = owner_of_(child.path(), status);
     tree.emplace(
         entry.path,
         State{entry, status.st_ino, status.st_nlink, {status.st_ctime, status.st_ctim.tv_nsec}});
-    if (*type != EntryType::directory) continue;
-    if ((entry.mode & S_IRWXU) != S_IRWXU)
-      fs::permissions(child, fs::perms::owner_all, fs::perm_options::add);
-    scan(entry.path, tree);
+    if (*type == EntryType::directory) scan(entry.path, tree, to_read);
+    if (closed && !to_read) fs::permissions(child, fs::perms(entry.mode));
   }
 }
 
@@ -73,7 +75,7 @@ bool ChangeCapture::changed(const State& now) const {
   // was.
   const auto before = original_ == nullptr ? std::nullopt : original_->holder_of(now.entry.path);
   const fs::path path = directory_ / now.entry.path;
-  return !before || (now.entry.mode & S_IRUSR) == 0 || hash_file(*before) != hash_file(path) ||
+  return !before || hash_file(*before) != hash_file(path) ||
          !capabilities_of(File::open(path)).empty();
 }
 
@@ -89,17 +91,14 @@ void ChangeCapture::write(const State& state, std::map<ino_t, Entry>& linked,
       return add(entry, {});
     }
   }
-  const fs::path source = directory_ / entry.path;
-  if ((entry.mode & S_IRUSR) == 0)
-    fs::permissions(source, fs::perms::owner_read, fs::perm_options::add);
-  const File file = File::open(source);
+  const File file = File::open(directory_ / entry.path);
   entry.xattrs = capabilities_of(file);
   add(entry, [&](const Sink& sink) { file.stream(sink); });
 }
 
 void ChangeCapture::write_changes(LayerWriter& layer, const Filter& filter) const {
   Tree now;
-  scan("", now);
+  scan("", now, true);
   const auto add_parents = [&](const std::string& path) {
     for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
       layer.add(now.at(path.substr(0, end)).entry);

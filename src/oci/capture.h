@@ -34,7 +34,8 @@ class ChangeCapture {
   };
   using Tree = std::map<std::string, State>;
 
-  void scan(const std::string& directory, Tree& tree) const;
+  /// What its owner cannot read is opened up, and with `to_read` stays so.
+  void scan(const std::string& directory, Tree& tree, bool to_read) const;
   bool changed(const State& now) const;
   void write(const State& state, std::map<ino_t, Entry>& linked, const EntrySink& add) const;
 

@@ -21,13 +21,12 @@ constexpr std::array kMountPoints = {"dev", "proc", "tmp"};
 constexpr const char* kUnstackable = "unstackable";
 
 std::string listed(const Entry& entry) {
-  if (entry.type == EntryType::hard_link) return {};  // Its target has its attributes.
   return fmt::format("{} {} {} {} {}{}", static_cast<char>(entry.type), entry.mode, entry.owner.uid,
                      entry.owner.gid, entry.path, '\0');
 }
 
 Digest tree_key(std::span<const Layer> layers, UnpackedLayers::Form form) {
-  Strings key = {fmt::format("marked layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
+  Strings key = {fmt::format("listed layers {} {} {}", geteuid(), form.keep_owners, form.upper)};
   for (const Layer& layer : layers) key.push_back(layer.blob.digest.str());
   return Digest::of_list(key);
 }

@@ -35,7 +35,8 @@ class UnpackedLayers {
 
   Root root() const { return Root(directory_ / "root"); }
 
-  /// The types, modes and owners that the layers gave their paths, whoever unpacked them.
+  /// The types, modes and owners that the layers gave their paths, whoever unpacked them. A hard
+  /// link's are those of its target, whatever it says here.
   std::map<std::string, Entry> entries() const;
 
  private:

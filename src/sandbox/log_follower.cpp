@@ -38,8 +38,9 @@ void LogFollower::follow(const std::stop_token& stop) {
     }
     const ssize_t count = TEMP_FAILURE_RETRY(read(reading_.fd(), buffer.data(), buffer.size()));
     if (count <= 0) break;
-    log_.append(buffer.data(), static_cast<size_t>(count));
-    show(false);
+    const Bytes bytes(buffer.data(), static_cast<size_t>(count));
+    log_ += bytes;
+    if (bytes.find_first_of("\r\n") != Bytes::npos) show(false);
   }
   show(true);
 }

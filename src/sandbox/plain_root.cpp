@@ -66,7 +66,9 @@ void PlainRoot::furnish(const Sandbox& sandbox) {
 void PlainRoot::add(const Bind& bind) {
   const fs::path place = vacate(bind.target);
   if (bind.source.empty()) {
-    File::create(place, 0400).write(bind.content);
+    // A kill would leave a secret behind, so the file has only its size, and a stand-in.
+    File::create(place, 0400)
+        .write(bind.secret ? std::string(bind.content.size(), '*') : bind.content);
   } else if (fs::is_directory(bind.source)) {
     fs::rename(bind.source, place);
     places_.back().moved_from = bind.source;
@@ -91,7 +93,7 @@ void PlainRoot::restore() noexcept {
     const auto& [path, moved_from] = places_.back();
     try {
       // The command may have put links on the way, or in its place.
-      const fs::path place = root_.locate(parent_of(path)) / name_of(path);
+      const fs::path place = root_.place_of(path);
       if (!moved_from.empty() && fs::is_directory(fs::symlink_status(place)))
         fs::rename(place, moved_from);
       fs::remove_all(place);

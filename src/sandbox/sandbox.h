@@ -7,6 +7,7 @@
 #include "archive/entry.h"
 #include "base/platform.h"
 #include "base/process.h"
+#include "sandbox/system_calls.h"
 
 namespace cudaimg {
 
@@ -33,15 +34,16 @@ struct Bind {
   fs::path source;
   std::string target;
   bool writable = false;
-  /// Without a `source`, the file is made in memory, with this in it.
+  /// Without a `source`, the file is made, with this in it.
   std::string content = {};
+  bool secret = false;  ///< Whether `content` must never be on disk.
 };
 
 /// A process with its own root, /proc, /dev and process ids. It ends when cudaimg does.
 struct Sandbox {
   enum class Purpose {
-    /// A step of a build, which must behave alike for every user and host: always in a user
-    /// namespace, with no network and a fixed host name.
+    /// A step of a build, which must behave alike for every user and host: as root, with a fixed
+    /// host name, and without network unless it asks.
     build,
     /// The user's own program: on the host's network, and with real ids if cudaimg runs as root.
     run,
@@ -97,7 +99,7 @@ class Overlay {
 
   /// Where a sandbox finds the result, and where this process does.
   const fs::path& mount_point() const { return mount_point_; }
-  fs::path view() const { return "/proc/self/fd/" + std::to_string(root_.fd()); }
+  fs::path view() const { return path_of(root_); }
   /// Moves a single-threaded process into the namespaces that hold the mount.
   bool enter() const;
 

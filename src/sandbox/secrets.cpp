@@ -5,23 +5,32 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <mutex>
 
 #include "base/file.h"
 
 namespace cudaimg {
 namespace {
 
+/// The file may be a pipe, as from a password manager, which a second reader would find empty.
+std::string read_once(const std::string& name, const std::string& file) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> read;
+  const std::lock_guard lock(mutex);
+  if (read.contains(file)) return read.at(file);
+  std::ifstream stream(file);
+  if (!stream || fs::is_directory(file)) {
+    throw InvalidInput(fmt::format("cannot read the file of the secret `{}`", name),
+                       "write --secret NAME=FILE");
+  }
+  return read[file] = {std::istreambuf_iterator<char>(stream), {}};
+}
+
 std::string find_value(const std::string& name, const Strings& options) {
   for (const std::string& option : options) {
     const auto [given, file] = cut(option, '=');
     if (given != name) continue;
-    // It may be a pipe, as from a password manager.
-    std::ifstream stream{std::string(file)};
-    if (!stream || fs::is_directory(file)) {
-      throw InvalidInput(fmt::format("cannot read the file of the secret `{}`", name),
-                         "write --secret NAME=FILE");
-    }
-    return {std::istreambuf_iterator<char>(stream), {}};
+    return read_once(name, std::string(file));
   }
   std::string upper = name;
   std::ranges::transform(upper, upper.begin(), toupper);
@@ -52,10 +61,12 @@ Secrets::Secrets(const Strings& names, const Strings& options) {
 }
 
 std::string Secrets::masked(std::string text) const {
-  for (const auto& [name, value] : values_) {
-    for (const std::string& part : parts_of(value, " \t\r\n=\"'"))
-      text = replace_all(std::move(text), part, "***");
-  }
+  Strings parts;
+  for (const auto& [name, value] : values_)
+    std::ranges::move(parts_of(value, " \t\r\n=\"'"), std::back_inserter(parts));
+  // A short one would break up a longer one that holds it.
+  std::ranges::stable_sort(parts, std::greater(), &std::string::size);
+  for (const std::string& part : parts) text = replace_all(std::move(text), part, "***");
   return text;
 }
 

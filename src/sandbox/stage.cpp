@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "archive/root_writer.h"
 #include "sandbox/log_follower.h"
 
 namespace cudaimg {
@@ -75,12 +76,42 @@ void Stage::copy(std::span<const Layer> layers) {
 
 void Stage::assign_owners(const std::map<std::string, Entry>& entries) {
   for (const auto& [path, entry] : entries) {
-    if (entry.owner != Owner{})
-      owners_.assign(root_.locate(parent_of(path)) / name_of(path), entry.owner);
+    const bool linked = entry.type == EntryType::hard_link;
+    const bool unusual = linked || RootWriter::opened_mode(entry) != entry.mode;
+    if (!unusual && entry.owner == Owner{}) continue;
+    // A later layer may have deleted it, and put a link in the place of its directory.
+    if (root_.resolve(parent_of(path)) != parent_of(path)) continue;
+    if (!linked) owners_.assign(root_.place_of(path), entry.owner);
+    if (unusual) unusual_.push_back(entry);
   }
 }
 
-ChangeCapture Stage::watch() const {
+/// An overlay parts hard links when one is written to. The layer must not tell if there was one.
+void Stage::separate(const fs::path& link) {
+  struct stat status {};
+  if (lstat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const Owner owner = owners_.owner_of(link, status);
+  const auto directory_time = fs::last_write_time(link.parent_path());
+  const TempPath copy(link.parent_path());
+  fs::copy_file(link, copy.path());
+  fs::last_write_time(copy.path(), fs::last_write_time(link));
+  fs::rename(copy.path(), link);
+  fs::last_write_time(link.parent_path(), directory_time);
+  if (owner != Owner{}) owners_.assign(link, owner);
+}
+
+ChangeCapture Stage::watch() {
+  for (const Entry& entry : unusual_) {
+    if (stack_ && entry.type == EntryType::hard_link) separate(root_.place_of(entry.path));
+  }
+  std::for_each(unusual_.rbegin(), unusual_.rend(), [&](const Entry& entry) {
+    const fs::path place = root_.place_of(entry.path);
+    const fs::file_status status = fs::symlink_status(place);
+    if (entry.type == EntryType::hard_link || !fs::exists(status) || fs::is_symlink(status)) return;
+    fs::permissions(place, fs::perms(entry.mode));
+    // An ordinary user can no longer read its mark.
+    if (entry.owner != Owner{}) owners_.assign(place, entry.owner);
+  });
   return {root_.directory(),
           [this](const fs::path& path, const struct stat& status) {
             return owners_.owner_of(path, status);
@@ -102,22 +133,23 @@ void Stage::run(const Command& command) {
                   .owners = &owners_,
                   .network = command.network,
                   .overlay = overlay_ ? &*overlay_ : nullptr};
-  const auto provide = [&](const std::string& target, const std::string& content) {
-    sandbox.binds.push_back({.source = {}, .target = target, .content = content});
-  };
   for (const auto& [name, value] : command.secrets.values()) {
-    provide("/run/secrets/" + name, value);
+    sandbox.binds.push_back(
+        {.source = {}, .target = "/run/secrets/" + name, .content = value, .secret = true});
     sandbox.env[name] = trim(value);
   }
   // apt notices that the sandbox has no other user to switch to.
-  provide(kPrivate + "apt.conf", "APT::Sandbox::User \"root\";\n");
+  sandbox.binds.push_back(
+      {.source = {}, .target = kPrivate + "apt.conf", .content = "APT::Sandbox::User \"root\";\n"});
   sandbox.env.insert(
       {{"APT_CONFIG", kPrivate + "apt.conf"}, {"DEBIAN_FRONTEND", "noninteractive"}});
   sandbox.env.merge(build_environment());
   if (command.network) connect(sandbox);
 
   std::vector<fs::path> mount_points;
-  for (const Bind& bind : sandbox.binds) {
+  for (Bind& bind : sandbox.binds) {
+    // A link to a missing place, as /etc/resolv.conf often is, cannot be mounted on.
+    if (!bind.target.starts_with("/dev/")) bind.target = "/" + root_.resolve(bind.target);
     for (std::string path = bind.target; !root_.has(path); path = parent_of(path))
       mount_points.push_back(root_.locate(path));
   }

@@ -27,7 +27,7 @@ class Stage {
 
   const Root& root() const { return root_; }
   /// Notes the present state. The result must not outlive the stage.
-  ChangeCapture watch() const;
+  ChangeCapture watch();
 
   struct Command {
     std::string title;  ///< How messages refer to it.
@@ -47,6 +47,7 @@ class Stage {
  private:
   void copy(std::span<const Layer> layers);
   void assign_owners(const std::map<std::string, Entry>& entries);
+  void separate(const fs::path& link);
 
   const Cache& cache_;
   TempPath scratch_;
@@ -54,6 +55,8 @@ class Stage {
   std::optional<Overlay> overlay_;
   Root root_{{}};
   VirtualOwners owners_;
+  /// Hard links, and what unpacking had to open up to its owner, by path.
+  std::vector<Entry> unusual_;
 };
 
 }  // namespace cudaimg

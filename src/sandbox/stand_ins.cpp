@@ -7,7 +7,10 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
+
+#include "archive/entry.h"
 
 namespace cudaimg {
 namespace {
@@ -73,6 +76,21 @@ void reopen(const File& file, const WaitingCall& call, bool writable) {
   call.finish_open(opened);
 }
 
+/// Returns false unless the call opens a secret, by whatever name.
+bool open_secret(const Sandbox& sandbox, const WaitingCall& call) {
+  if (call.kind() != CallKind::open || std::ranges::none_of(sandbox.binds, &Bind::secret))
+    return false;
+  const File file = call.open_subject();
+  const auto secret = std::ranges::find_if(sandbox.binds, [&](const Bind& bind) {
+    std::error_code missing;
+    return bind.secret &&
+           fs::equivalent(path_of(file), sandbox.root / clean_path(bind.target), missing);
+  });
+  if (secret == sandbox.binds.end()) return false;
+  reopen(File::in_memory(secret->content), call, false);
+  return true;
+}
+
 void report_host_name(const WaitingCall& call) {
   utsname names{};
   uname(&names);
@@ -96,6 +114,7 @@ bool answer_as_stand_in(const Sandbox& sandbox, const WaitingCall& call) {
     report_host_name(call);
     return true;
   }
+  if (open_secret(sandbox, call)) return true;
   std::string path = call.path();
   if (!path.starts_with("/proc/") && !path.starts_with("/dev/") && !path.starts_with("/sys/"))
     return false;

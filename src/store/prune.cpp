@@ -24,13 +24,22 @@ struct Item {
 
 std::vector<Item> list_items(const Cache& cache) {
   std::vector<Item> items;
+  const auto add = [&](const fs::path& path, const char* part) {
+    throw_if_cancelled();
+    Item& item = items.emplace_back(Item{path, part});
+    walk_tree(path, [&](std::string_view /*path*/, const struct stat& status) {
+      item.bytes += std::max<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
+    });
+  };
   for (const char* part : Cache::kParts) {
     for (const fs::directory_entry& entry : fs::directory_iterator(cache.part(part))) {
-      throw_if_cancelled();
-      Item& item = items.emplace_back(Item{entry, part});
-      walk_tree(entry, [&](std::string_view /*path*/, const struct stat& status) {
-        item.bytes += std::max<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
-      });
+      add(entry, part);
+      if (std::string_view(part) != "trees") continue;
+      // A chroot makes its copy of a tree beside it.
+      std::error_code gone;
+      for (const fs::directory_entry& inner : fs::directory_iterator(entry, gone)) {
+        if (TempPath::is_name(inner.path().filename().native())) add(inner, Cache::kScratch);
+      }
     }
   }
   return items;

@@ -42,9 +42,12 @@ def test_a_build_can_be_stopped_at_any_moment(tiny, number, count):
 
 
 @pytest.mark.parametrize("setting", [None, pytest.param("docker", marks=as_root)])
-def test_a_steps_daemons_end_with_a_killed_build(project, setting):
+def test_a_killed_build_leaves_no_daemon_and_no_secret(project, setting):
     word = str(uuid.uuid4().int % 10**9)
-    project.describe(f"run: ['(setsid sleep {word} &); sleep 1{word}']")
+    step = f"grep -q hush /run/secrets/token; (setsid sleep {word} &); sleep 1{word}"
+    project.describe(f"run: [{{command: '{step}', secrets: [token]}}]")
+    project.env["TOKEN"] = f"hush-{uuid.uuid4()}"
+    cache = project.use_empty_cache()
     if setting:
         project.confine(setting)
 
@@ -55,6 +58,7 @@ def test_a_steps_daemons_end_with_a_killed_build(project, setting):
         wait_until(lambda: len(sleepers()) == 2)
         os.killpg(build.pid, signal.SIGKILL)
     wait_until(lambda: sleepers() == [])
+    assert run("grep", "-rlF", "-Dskip", project.env["TOKEN"], cache, status=None).stdout == ""
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -142,6 +146,17 @@ def test_pruning_spares_what_a_running_build_has_used_and_nothing_else(tiny, ser
         release.set()
         assert build.communicate()[0] == f"{digest}\n"
     assert not old.exists() and "still running" in pruned.stderr
+
+
+def test_pruning_removes_the_copy_that_a_killed_chroot_left_in_a_tree(project):
+    cache = project.use_empty_cache()
+    project.describe("")
+    project.build()
+    tree = next((cache / "v1/trees").iterdir())
+    left = tree / f".tmp-{'0' * 8}-1-{'0' * 16}"
+    (left / "root").mkdir(parents=True)
+    project.cudaimg("cache", "prune")
+    assert tree.exists() and not left.exists()
 
 
 def test_pruning_removes_the_least_recently_used(tiny):

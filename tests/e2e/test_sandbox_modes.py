@@ -22,6 +22,16 @@ run:
     python -c 'import multiprocessing, demo; multiprocessing.Lock()'
     rm -r /usr/share/doc; setsid sleep 600 &
   - {command: test -s /etc/hosts; echo $token | wc -c > n, network: true, secrets: [token]}
+  - |
+    mkdir -m 555 shut reopened; touch hidden; chown me hidden; chmod 0 hidden
+    echo a > one; chown me one; ln one two; mkdir old new; touch old/f; chown me old/f
+    ln -sf /run/resolver/resolv.conf /etc/resolv.conf
+  - rm -r old; touch new/f; ln -s new old; stat -c '%a %U' shut hidden > seen
+  - command: |
+      touch shut/f; chmod 755 reopened; echo b >> two; echo x >> new/f
+      ln -s /run/secrets/token link; test "$(cat link)" = "$token"; rm link
+    network: true
+    secrets: [token]
 """
 
 
@@ -35,6 +45,18 @@ def test_steps_give_one_digest_in_every_setting(project, index, python_base, dir
     project.spec.write_text(f"base: oci:base\n{STEPS}")
     project.env["TOKEN"] = "hush-hush"
     digest = project.build()["digest"]
+    entries = project.image.entries()
+    found = {
+        name: entries[f"work/{name}"] for name in ["shut", "reopened", "hidden", "two", "new/f"]
+    }
+    assert {name: (entry.mode, entry.uid) for name, entry in found.items()} == {
+        "shut": (0o555, 0),
+        "reopened": (0o755, 0),
+        "hidden": (0, 1000),
+        "two": (0o644, 1000),
+        "new/f": (0o644, 0),
+    }
+    assert project.shell("cat seen one two") == "555 root\n0 me\na\na\nb\n"
     launcher = project.launcher
 
     project.confine("docker")
