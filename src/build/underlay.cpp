@@ -7,8 +7,17 @@
 namespace cudaimg {
 namespace {
 
+/// With a final slash, and through the links that every current system has.
+std::string usual_place(std::string path) {
+  if (!path.ends_with('/')) path += '/';
+  for (const char* merged : {"/bin/", "/sbin/", "/lib/", "/lib64/"}) {
+    if (path.starts_with(merged)) return "/usr" + path;
+  }
+  return path.starts_with("/var/run/") ? path.substr(4) : path;
+}
+
 bool overlap(const std::string& a, const std::string& b) {
-  return a == "/" || b == "/" || (a + "/").starts_with(b + "/") || (b + "/").starts_with(a + "/");
+  return usual_place(a).starts_with(usual_place(b)) || usual_place(b).starts_with(usual_place(a));
 }
 
 }  // namespace

@@ -82,6 +82,13 @@ IgnoreRules IgnoreRules::with(const fs::path& directory, const Strings& patterns
   IgnoreRules more = *this;
   if (project_ && parts_below(rules_[0].base, directory / "x").empty())
     more.add(directory, ".git", true);
+  // The outputs are known by their real paths, and the directory may be reached through a link.
+  const fs::path real = outputs_.empty() ? directory : fs::weakly_canonical(directory);
+  for (const fs::path& output : outputs_) {
+    if (output == real) more.outputs_.push_back(directory);
+    if (!parts_below(real, output).empty())
+      more.outputs_.push_back(directory / output.lexically_relative(real));
+  }
   for (const std::string& pattern : patterns) more.add(directory, pattern, true);
   return more;
 }

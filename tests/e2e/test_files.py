@@ -240,6 +240,33 @@ def test_a_secret_reaches_no_layer_key_or_log(project):
     assert run("grep", "-rlF", "-Dskip", secret, cache, project.lock, status=None).stdout == ""
 
 
+def test_a_secret_that_holds_another_is_masked_whole(project):
+    project.env |= {"A": "deploy", "B": "deploy:hunter2pass"}
+    project.describe("run: [{command: 'echo got $B.; false', secrets: [A, B]}]")
+    assert "got ***." in project.build_error(1)
+
+
+def test_a_piped_secret_serves_every_step(project):
+    step = f"{{command: 'test $t = piped # {os.urandom(4).hex()}', secrets: [t]}}"
+    project.describe(f"run: [{step}, {step}]")
+    project.cudaimg("build", "app.yaml", "--secret", "t=/dev/stdin", input="piped")
+
+
+def test_a_secrets_file_is_not_copied_through_a_link(project, directory):
+    write_files(directory / "elsewhere", {"token": "hush", "settings": ""})
+    (project.directory / "conf").symlink_to(directory / "elsewhere")
+    project.describe("files: [{from: conf, to: /app}]")
+    project.build("--secret", "token=conf/token")
+    assert project.shell("ls /app") == "settings\n"
+
+
+def test_a_copy_through_a_system_link_keeps_its_directorys_owner(project):
+    write_files(project.directory, {"tree/a": "", "b": ""})
+    project.describe("files: [{from: tree, to: /usr/lib/app, owner: 7}, {from: b, to: /lib/app/b}]")
+    project.build()
+    assert attributes(project, "usr/lib/app") == [("0o755", 7, 7)]
+
+
 BUILD = """build:
   source: .
   env: {WORD: kept}
