@@ -4,6 +4,8 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include <mutex>
+
 #include "base/handle.h"
 #include "base/ini.h"
 
@@ -79,6 +81,8 @@ std::string os_name(const Root& root) {
 }
 
 Account find_account(const std::string& user, Bytes passwd, Bytes group) {
+  static std::mutex mutex;  // The C library's readers share their buffers.
+  const std::lock_guard lock(mutex);
   const auto [user_part, group_part] = cut(user, ':');
   Account account;
   apply_user(user_part.empty() ? "0" : user_part, passwd, account);
