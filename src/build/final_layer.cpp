@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/embedded.h"
 #include "build/compiled_layers.h"
 #include "build/copy_layers.h"
 #include "check/check.h"
@@ -130,6 +131,7 @@ void add_final_layer(const BuildContext& context, const Underlay& wheels, const 
   for (const Strings& keys : {keys_of(compiled), wheels.keys()})
     inputs.insert(inputs.end(), keys.begin(), keys.end());
   for (const auto& [path, content] : data({})) inputs.push_back(content);
+  inputs.emplace_back(embedded("check.yaml"));
 
   graph.add(context.cuda ? "test kernel" : "pins", inputs, [=, &context] {
     GeneratedFiles files;

@@ -13,7 +13,7 @@ struct PackageGroup {
   bool bytecode = false;
 };
 
-/// Cuts the wheels into layers, by a rule under which a change to one package moves only its own.
+/// Cuts the wheels into layers, by a rule under which a change to one package seldom moves another.
 ///
 /// An NVIDIA library has its own layer and no bytecode, so it is the same in every image. Another
 /// large wheel has one layer for its files and one for its bytecode. The rest share a few layers,

@@ -12,6 +12,7 @@
 #include "cuda/catalogue.h"
 #include "files/git.h"
 #include "python/names.h"
+#include "python/project_file.h"
 #include "python/source_location.h"
 #include "python/venv.h"
 
@@ -106,6 +107,10 @@ SourceLocation location_of(const SourcePin& pin, const BuildContext& context) {
   Strings lines = context.spec.pip.overrides;
   for (const Located<std::string>& line : context.wheels.requirements().packages)
     lines.push_back(line.value);
+  // A uv.lock holds no logins, and reading it takes uv.
+  if (const auto& from = context.spec.pip.from; from && !from->value.ends_with("uv.lock"))
+    std::ranges::move(read_project_file(*from, context.spec.directory).lines,
+                      std::back_inserter(lines));
   for (const std::string& line : lines) {
     const auto requirement = SourceRequirement::parse(line);
     if (requirement && requirement->location.str() == pin.source) return requirement->location;

@@ -17,7 +17,7 @@ std::optional<Blob> local_identity(const SourceLocation& location, const fs::pat
 /// then a better resolution.
 class SourceChooser {
  public:
-  /// `project` is the spec's directory. A source in `previous` is not inspected again.
+  /// `project` is the spec's directory. A source in `previous` starts from what is known of it.
   SourceChooser(const SourcePins& previous, fs::path project, WheelSource& wheels,
                 Workspace& workspace);
 

@@ -14,12 +14,16 @@
 namespace cudaimg {
 namespace {
 
+bool needs_python_headers(const Lock& lock) {
+  return lock.python && lock.python->path.starts_with("/usr/bin/");
+}
+
 OsPins solve_stage(const Spec& spec, const Lock& previous, const Lock& lock, bool with_git,
                    const OsSolver& solver) {
   const auto cuda = lock.cuda();
   OsSolver::Wanted wanted =
       compiler_packages(solver, cuda ? std::optional(cuda->version) : std::nullopt,
-                        lock.python && lock.python->path.starts_with("/usr/bin/"), spec.base.where);
+                        needs_python_headers(lock), spec.base.where);
   if (with_git) wanted.push_back({"git", spec.base.where});
   if (lock.base_cuda && lock.base_cuda->from_packages) {
     for (const std::string& name :
@@ -115,7 +119,7 @@ void choose_stage(const Spec& spec, const Lock& previous, bool with_git, const G
     const bool same =
         wanted == previous.stage.wanted && lock.base_image == previous.base_image &&
         lock.debs.packages == previous.debs.packages &&
-        lock.python.has_value() == previous.python.has_value() &&
+        needs_python_headers(lock) == needs_python_headers(previous) &&
         std::ranges::count(differences(lock.request, previous.request), "repositories") == 0 &&
         !previous.stage.debs.mirrors.empty();
     if (same) {

@@ -140,7 +140,8 @@ Lock resolve_image(const StaleImage& image, const LockFile& done, const LockFile
                    bool refresh, const Inspector& inspector, Workspace& workspace) {
   const Spec& spec = *image.spec;
   for (const auto& [label, lock] : done) {
-    if (lock.request == image.request) return lock;
+    // What a source package needs can depend on `build.env`, which is no part of the request.
+    if (lock.request == image.request && lock.sources.empty()) return lock;
   }
   const auto work = [&] {
     const Lock* previous = predecessor(spec, image.request, kept);
@@ -155,6 +156,13 @@ LayerRecords inherited_layers(const StaleImage& image, const Lock& before,
   const bool same =
       existing.contains(image.spec->label) || differences(image.request, before.request).empty();
   return same ? before.layers : LayerRecords();
+}
+
+/// Keeps other commands from writing the lock while the result lives.
+File hold_lock(const Spec& spec) {
+  File directory = File::open(spec.directory);
+  flock(directory.fd(), LOCK_EX);
+  return directory;
 }
 
 void write_lock(const Spec& spec, const LockFile& locks) {
@@ -209,6 +217,7 @@ LockFile update_lock(const Variants& variants, const LockOptions& options,
                          stopwatch.elapsed()));
     locks.emplace(spec.label, std::move(lock));
   }
+  const File held = hold_lock(any);
   write_lock(any, locks);
   return locks;
 }
@@ -222,8 +231,7 @@ void record_layers(const Spec& spec, LockFile& locks, LayerRecords layers, bool 
   recorded = std::move(layers);
   try {
     // Other commands may have written the lock since it was read.
-    const File directory = File::open(spec.directory);
-    flock(directory.fd(), LOCK_EX);
+    const File held = hold_lock(spec);
     LockFile current = read_lock(spec.lock_file());
     const auto own = current.find(spec.label);
     if (own == current.end() || format_pins(own->second) != format_pins(locks.at(spec.label)))

@@ -115,6 +115,20 @@ def test_a_git_package_is_locked_to_a_commit_with_its_submodules(project, git_se
     assert "v9" in project.build_error(1)
 
 
+def test_a_git_package_from_a_project_file_keeps_its_login(project, git_server):
+    repository = GitRepository(git_server, "tool")
+    repository.commit(source_files("tool", "1", code=f"# {os.urandom(4).hex()}"))
+    git_server.login = "me:hush"
+    project.env["TOKEN"] = "hush"
+    url = repository.url.replace("://", "://me:${TOKEN}@")
+    pyproject = f'[project]\nname = "app"\nversion = "1"\ndependencies = ["tool @ git+{url}"]\n'
+    write_files(project.directory, {"pyproject.toml": pyproject})
+    project.describe("pip: {from: pyproject.toml}")
+    project.resolve()
+    project.use_empty_cache()
+    project.cudaimg("vendor", "app.yaml", "inputs")
+
+
 def test_a_git_hooks_variables_do_not_lead_to_the_users_repository(project, git_server):
     own, other = GitRepository(git_server, "own"), GitRepository(git_server, "other")
     for tag in ["v1", "v2"]:
