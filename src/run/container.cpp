@@ -36,7 +36,8 @@ Sandbox Container::sandbox_for(const RunOptions& options) const {
                   .groups = account.groups,
                   .output = options.output,
                   .errors = options.errors,
-                  .platform = image_.platform};
+                  .platform = image_.platform,
+                  .time_limit = options.time_limit};
   // The first value of a variable stays.
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "TERM"}) {
     if (const char* value = std::getenv(name)) sandbox.env.emplace(name, value);
@@ -90,11 +91,12 @@ int Container::run(const RunOptions& options) const {
   }
 }
 
-Container::Captured Container::capture(const Strings& command) const {
+Container::Captured Container::capture(const Strings& command, unsigned time_limit) const {
   const File log = File::in_memory();
   int status = 127;
   try {
-    status = run({.command = command, .output = log.fd(), .errors = log.fd()});
+    status =
+        run({.command = command, .output = log.fd(), .errors = log.fd(), .time_limit = time_limit});
   } catch (const CommandNotStarted& error) {
     log.write(error.what());
   }

@@ -16,6 +16,7 @@ struct RunOptions {
   std::string workdir = {};
   int output = STDOUT_FILENO;
   int errors = STDERR_FILENO;
+  unsigned time_limit = 0;  ///< As a sandbox takes it.
 };
 
 /// An image, unpacked in the cache and ready to run.
@@ -35,7 +36,7 @@ class Container {
     std::string output;  ///< Both streams.
   };
   /// Runs a test in that way. Throws if the user interrupts it, since that is no result.
-  Captured capture(const Strings& command) const;
+  Captured capture(const Strings& command, unsigned time_limit = 0) const;
 
  private:
   Sandbox sandbox_for(const RunOptions& options) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <csignal>
 
 #include "base/activity.h"
 #include "run/container.h"
@@ -13,21 +14,17 @@ namespace {
 /// The runner's default.
 constexpr int kTimeLimit = 300;
 
-Probe run_check(const Container& container, const std::string& name, Strings command, int limit) {
-  command.insert(command.begin(), {"timeout", "-s", "KILL", std::to_string(limit)});
+Probe run_check(const Container& container, const std::string& name, const Strings& command,
+                int limit) {
   const auto start = std::chrono::steady_clock::now();
-  const auto [status, output] = container.capture(command);
+  const auto [status, output] = container.capture(command, limit);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  if (status == 0)
-    return {.name = name,
-            .status = Probe::Status::passed,
-            .detail = "exited with status 0",
-            .seconds = time.count()};
+  const bool too_slow = status == 128 + SIGKILL && time.count() >= limit;
   return {.name = name,
-          .status = Probe::Status::failed,
-          .detail = time.count() >= limit ? fmt::format("did not finish in {} s", limit)
-                                          : fmt::format("exited with status {}", status),
-          .output = output,
+          .status = status == 0 ? Probe::Status::passed : Probe::Status::failed,
+          .detail = too_slow ? fmt::format("did not finish in {} s", limit)
+                             : fmt::format("exited with status {}", status),
+          .output = status == 0 ? "" : output,
           .seconds = time.count()};
 }
 

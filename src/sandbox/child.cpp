@@ -96,9 +96,11 @@ bool drop_capabilities() {
 volatile sig_atomic_t command_pid = 0;
 
 /// Process 1: passes on a request to terminate, reaps orphans, and returns the command's status.
-int supervise(pid_t command) {
+int supervise(pid_t command, unsigned time_limit) {
   command_pid = command;
   signal(SIGTERM, [](int number) { kill(command_pid, number); });
+  signal(SIGALRM, [](int) { kill(command_pid, SIGKILL); });
+  alarm(time_limit);
   syscall(SYS_close_range, 0, ~0U, 0);
   int status = 0;
   while (TEMP_FAILURE_RETRY(wait(&status)) != command) {
@@ -349,10 +351,10 @@ void SandboxChild::run() {
   const auto command = static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
   require(command >= 0, "start a process");
   if (command == 0) exec();
-  if (!plain) _exit(supervise(command));
+  if (!plain) _exit(supervise(command, sandbox_.time_limit));
   // The terminal's signals are for the command. Process 1 of a namespace never gets them.
   for (const int number : {SIGINT, SIGHUP, SIGQUIT}) signal(number, SIG_IGN);
-  end_descendants(supervise(command));
+  end_descendants(supervise(command, sandbox_.time_limit));
 }
 
 }  // namespace cudaimg

@@ -73,6 +73,8 @@ struct Sandbox {
   const Overlay* overlay = nullptr;
   /// Of the user's program. That of a build's step is known by the root's files.
   Platform platform = {};
+  /// Unless it is 0, the command is killed after so many seconds.
+  unsigned time_limit = 0;
 };
 
 /// Its binds, after the host's harmless devices.

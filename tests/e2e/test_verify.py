@@ -383,6 +383,11 @@ def test_an_index_passes_only_if_each_of_its_images_does(ready, directory):
     assert rows(ready.verify("--platform=linux/amd64", image=parts.reference))["0 PTX"] == "passed"
 
 
+def test_an_interrupt_is_no_verdict_without_cuda_either(project):
+    project.describe("verify: {run: kill -INT $$; sleep 100}")
+    project.cudaimg("build", "app.yaml", status=128 + signal.SIGINT)
+
+
 def test_the_spec_s_checks_run_in_an_image_without_cuda(project):
     def build(status, *arguments, **verify):
         project.describe(f"user: 1000\nverify: {json.dumps(verify)}")
