@@ -8,6 +8,7 @@
 
 #include "archive/whiteout.h"
 #include "archive/zip.h"
+#include "conda/micromamba.h"
 #include "files/file_set.h"
 #include "net/url.h"
 #include "python/scripts.h"
@@ -56,7 +57,9 @@ std::string noarch_path(const std::string& path, const Version& python) {
 
 CondaPackage::CondaPackage(const FilePin& pin, Workspace& workspace)
     : pin_(pin),
-      file_(workspace.fetch(pin.blob, {[&] { return pin.source; }}, pin.blob.size)),
+      file_(workspace.fetch(
+          pin.blob, {[&] { return pin.source; }, [&] { return at_configured_mirror(pin.source); }},
+          pin.blob.size)),
       cache_(workspace.cache()) {}
 
 std::string CondaPackage::cannot_unpack() const {

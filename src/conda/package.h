@@ -14,7 +14,7 @@ inline const std::string kCondaPrefix = "opt/conda";
 /// A .conda or .tar.bz2 file.
 class CondaPackage {
  public:
-  /// Fetches it.
+  /// Fetches it: from its locked address, or else from this host's mirror.
   CondaPackage(const FilePin& pin, Workspace& workspace);
 
   /// Its files as they are packed.

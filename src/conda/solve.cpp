@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/process.h"
+#include "conda/micromamba.h"
 
 namespace cudaimg {
 namespace {
@@ -13,23 +13,16 @@ namespace {
 using Json = nlohmann::json;
 
 /// The chosen packages' records.
-Json run_micromamba(const CondaQuery& query, const Strings& pinned, Workspace& workspace) {
-  const auto micromamba = find_program("micromamba");
-  if (!micromamba) {
-    throw Error(
-        "micromamba, which resolves conda-forge's packages, is neither beside cudaimg nor on PATH",
-        "install micromamba");
-  }
+Json solve_with(const CondaQuery& query, const Strings& pinned, Workspace& workspace) {
   const TempPath scratch = workspace.cache().scratch();
-  Strings arguments = {*micromamba,
-                       "create",
+  Strings arguments = {"create",
                        "--dry-run",
                        "--json",
                        "--prefix",
                        scratch / "unused",
                        fmt::format("--platform={}", query.platform->conda),
                        "--override-channels",
-                       "--channel=conda-forge"};
+                       "--channel=" + kCondaChannel};
   if (workspace.http().offline()) arguments.emplace_back("--offline");
   arguments.insert(arguments.end(), query.specs.begin(), query.specs.end());
   Environment variables = {{"CONDA_OVERRIDE_GLIBC", query.glibc.str()},
@@ -37,8 +30,7 @@ Json run_micromamba(const CondaQuery& query, const Strings& pinned, Workspace& w
                            {"CONDA_OVERRIDE_ARCHSPEC", query.platform->machine},
                            {"CONDA_OVERRIDE_LINUX", "5.4"}};
   if (!pinned.empty()) variables["MAMBA_PINNED_PACKAGES"] = join(pinned, ",");
-  const CommandResult result =
-      run_command({.arguments = arguments, .extra_environment = variables});
+  const CommandResult result = run_micromamba(arguments, variables);
 
   Json answer = Json::parse(result.out, nullptr, false);
   if (result.status == 0 && answer.is_object()) return answer["actions"]["LINK"];
@@ -64,12 +56,21 @@ Json solve(const CondaQuery& query, Workspace& workspace) {
   }
   for (const Strings& pinned : attempts) {
     try {
-      if (pinned != query.pinned) return run_micromamba(query, pinned, workspace);
+      if (pinned != query.pinned) return solve_with(query, pinned, workspace);
     } catch (const InvalidInput&) {
       continue;
     }
   }
-  return run_micromamba(query, query.pinned, workspace);
+  return solve_with(query, query.pinned, workspace);
+}
+
+std::string address_of(const Json& record) {
+  std::string url = without_credentials(record.at("url").get<std::string>(), UrlQuery::drop);
+  if (url.find("/t/*****/") != std::string::npos) {
+    throw InvalidInput("micromamba does not reveal the token in its mirror's address",
+                       "take it out of the address, and put the login in ~/.netrc");
+  }
+  return url;
 }
 
 }  // namespace
@@ -92,11 +93,10 @@ CondaSolution solve_conda(const CondaQuery& query, Workspace& workspace) {
       solution.needed_of_provided.push_back(name);
       continue;
     }
-    solution.pins.emplace(
-        name,
-        FilePin{record.at("version"),
-                without_credentials(record.at("url").get<std::string>(), UrlQuery::drop),
-                {Digest::from_hex(record.at("sha256").get<std::string>()), record.at("size")}});
+    solution.pins.emplace(name, FilePin{record.at("version"),
+                                        address_of(record),
+                                        {Digest::from_hex(record.at("sha256").get<std::string>()),
+                                         record.at("size")}});
     for (const std::string& dependency : record.value("depends", Strings())) {
       waiting.push_back(dependency);
       if (conda_name(dependency) == "python") solution.python_packages.push_back(name);

@@ -126,8 +126,10 @@ HttpResponse Http::send_once(HttpRequest request) {
 
 HttpResponse Http::expect(const HttpRequest& request) {
   HttpResponse response = send(request);
-  if (!response.ok()) throw response.error();
-  return response;
+  if (response.ok()) return response;
+  HttpError failure = response.error();
+  if (response.status == 401) failure.hint = "put a login for this host in ~/.netrc";
+  throw HttpError(failure);
 }
 
 std::string Http::get(const std::string& url) {

@@ -35,12 +35,14 @@ HttpResponse RegistrySession::send_as_is(HttpRequest request) {
   request.use_logins = false;
   request.tls.authorities = authorities_;
   HttpResponse response = http_.send(request);
-  const Strings warning = match(response.header("warning"), R"re(299 - "(.*)")re");
-  if (!warning.empty()) {
+  // Several headers arrive joined by commas.
+  for (const std::string& line :
+       split(replace_all(response.header("warning"), "\", ", "\"\n"), "\n")) {
+    const Strings warning = match(line, R"re(299 - "(.*)")re");
     static std::mutex mutex;
     static std::set<std::string> shown;
     const std::lock_guard lock(mutex);
-    if (shown.insert(warning[1]).second)
+    if (!warning.empty() && shown.insert(warning[1]).second)
       print_diagnostic(fmt::format("warning: {} says: {}\n", name_.host, warning[1]));
   }
   return response;

@@ -3,7 +3,9 @@
 import shutil
 
 import pytest
+from channels import CondaChannel
 from harness import Project, write_files
+from vendoring import build_years_later, vendor
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not on PATH")
 
@@ -51,3 +53,68 @@ def test_condas_cuda_packages_use_the_wheels_libraries(describe):
     assert locked["conda"]["cuda-version"] == "12.8"
     assert not {"libcufft", "cuda-nvrtc"} & set(locked["conda"])
     assert {"nvidia-cufft-cu12", "nvidia-cuda-nvrtc-cu12"} <= set(locked["wheels"])
+
+
+@pytest.fixture
+def channel(tiny, server):
+    served = CondaChannel(server)
+    tiny.env |= served.variables
+    tiny.spec.write_text("base: oci:base\nconda: [tool]\n")
+    return served
+
+
+def test_vendored_packages_give_the_same_digest(tiny, channel):
+    channel.add("library", {"lib/data": "1"}, ending=".tar.bz2")
+    channel.add("tool", {"bin/tool": "2"}, ["library"])
+    digest = tiny.build()["digest"]
+    assert {"opt/conda/lib/data", "opt/conda/bin/tool"} < set(tiny.image.entries(slice(1, None)))
+    vendor(tiny)
+    assert build_years_later(tiny)["digest"] == digest
+
+
+@pytest.mark.parametrize(
+    ("path", "depends", "reason"),
+    [
+        ("lib/.wh.data", [], "such a name deletes files"),
+        ("../up", [], "leads out"),
+        ("../up", ["python"], "leads out"),  # This one is read while locking.
+    ],
+)
+def test_a_bad_entry_is_refused_with_its_packages_name(tiny, channel, path, depends, reason):
+    channel.add("python", {})
+    channel.add("tool", {path: ""}, depends, ".tar.bz2")
+    error = tiny.build_error(1)
+    assert "`tool" in error and path in error and reason in error
+
+
+def test_a_lock_builds_through_another_mirror(tiny, channel, server):
+    channel.add("tool", {"bin/tool": "2"})
+    tiny.resolve()
+    (server.root / "other").mkdir()
+    channel.root.rename(server.root / "other/conda-forge")
+    assert "404" in tiny.build_error(1)
+    tiny.env["MAMBA_CHANNEL_ALIAS"] = f"{server.url}/other/"
+    tiny.build("--locked")
+    assert "opt/conda/bin/tool" in tiny.image.entries(slice(1, None))
+
+
+def test_a_mirrors_login_comes_from_netrc_and_is_never_recorded(tiny, channel, server):
+    channel.add("tool", {"bin/tool": "2"})
+    (server.root / "t").mkdir()
+    (server.root / "t/hunter2").symlink_to("..")
+
+    def use_mirror(url):
+        shutil.rmtree(tiny.env["MAMBA_ROOT_PREFIX"], ignore_errors=True)  # Its cached lists.
+        tiny.env["MAMBA_CHANNEL_ALIAS"] = url
+
+    use_mirror(f"{server.url}/t/hunter2")
+    assert "put the login in ~/.netrc" in tiny.build_error(2)
+    server.login = "me:hunter2"
+    use_mirror(server.url.replace("://", "://me:hunter2@"))
+    assert "~/.netrc" in tiny.build_error(1) and "hunter2" not in tiny.lock.read_text()
+
+    (tiny.directory / ".netrc").write_text("machine 127.0.0.1 login me password hunter2\n")
+    tiny.env["HOME"] = str(tiny.directory)
+    use_mirror(server.url)
+    tiny.lock.unlink()
+    tiny.build()

@@ -231,9 +231,12 @@ def test_tls_and_basic_logins_work_with_the_real_registry(project, directory):
 
 
 def test_a_registrys_warning_is_shown_once(project, front):
-    front.inject("HEAD", status(404, {"Warning": '299 - "moving soon"'}), times=2)
+    front.inject(
+        "HEAD", status(404, {"Warning": '299 - "moving soon", 299 - "slow, too"'}), times=2
+    )
     result = project.cudaimg("push", "oci:images:new", f"{front.host}/app")
-    assert result.stderr.count(f"warning: {front.host} says: moving soon") == 1
+    assert result.stderr.count(f"warning: {front.host} says: moving soon\n") == 1
+    assert "says: slow, too\n" in result.stderr
 
 
 def pull(project, front, **options):
