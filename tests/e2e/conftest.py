@@ -31,6 +31,10 @@ def build_once(name, spec):
     return project
 
 
+def rpm_tools():
+    return build_once("rpm-tools", "base: debian:12\npackages: [rpm]\n")
+
+
 @pytest.fixture(scope="session")
 def python_base():
     """Debian 12 with its Python, to use as `base:`."""

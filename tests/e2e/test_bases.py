@@ -5,6 +5,7 @@ import tomllib
 import zipfile
 
 import pytest
+from conftest import rpm_tools
 from harness import DATA, Image, Project, layer_digests, podman, run, skopeo_copy
 from packages import fill, make_wheel
 from servers import DebianArchive
@@ -161,8 +162,7 @@ def test_the_bases_python_packages_are_visible_and_listed(project, base, index, 
 
 def test_a_bases_rpm_packages_are_listed(tmp_path):
     """The database is made by a real rpm, from Debian's archive."""
-    tools = Project(DATA / "rpm", "base: debian:12\npackages: [rpm]\n")
-    tools.build()
+    tools = rpm_tools()
     (tmp_path / "rpm").mkdir()
     tools.shell(
         """printf 'Name: demo\\nVersion: 1.2\\nRelease: 3\\nSummary: s\\nLicense: MIT\\n' >demo.spec

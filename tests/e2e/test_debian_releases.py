@@ -1,6 +1,7 @@
 """Each Debian release, from the real archives."""
 
 import os
+import re
 import socket
 import ssl
 import threading
@@ -8,6 +9,7 @@ import threading
 import pytest
 from harness import NOBODY, Project, layer_digests
 from servers import make_certificate
+from vendoring import vendor
 
 RELEASES = {"11": "3.9", "12": "3.11", "13": "3.13"}
 
@@ -33,7 +35,6 @@ packages: [gcc, libc6-dev{", default-jre-headless" if release == "12" else ""}]
 pip: [six]
 """,
     )
-    project.use_empty_cache()
     first = project.build("--jobs=2")
     entries = project.image.entries()
     assert (entries["etc/shadow"].gid, entries["etc/shadow"].mode) == (42, 0o640)
@@ -65,13 +66,15 @@ assert len(os.listdir(ssl.get_default_verify_paths().capath)) > 100'
     assert int(password_day) == 3653  # 1980-01-02, not the day of the build
     assert (python, greeting) == (RELEASES[release], "Hello, world!")
 
+    pinned = re.findall(r"(?m)^sha256 = .*\nsize = .*\n(?!diff_id)", project.lock.read_text())
+    assert vendor(project, directory / "inputs")["files"] == len(set(pinned))
     other = Project(directory / "another place", project.spec.read_text())
     other.lock.write_text(project.lock.read_text())
     other.become_ordinary_user()
     other.options["umask"] = 0o077
     other.env |= {"TZ": "Asia/Tokyo", "LANG": "C", "SOURCE_DATE_EPOCH": "5"}
     other.launcher = ["faketime", "-m", "+3 days", *other.launcher]
-    second = other.build("--locked", "--jobs=1")
+    second = other.build("--locked", "--jobs=1", "--offline", "--from", directory / "inputs")
     assert layer_digests(second) == layer_digests(first)
     assert second["digest"] == first["digest"]
     assert os.geteuid() != 0 or other.image.directory.stat().st_uid == NOBODY

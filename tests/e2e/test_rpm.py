@@ -4,10 +4,10 @@ import shutil
 import tomllib
 
 import pytest
-from conftest import build_once
+from conftest import rpm_tools
 from harness import Project, layer_digests, run
 from packages import fill, make_rpm, make_wheel
-from servers import RpmRepository, SigningKey
+from servers import FileServer, RpmRepository, SigningKey
 from vendoring import build_years_later, vendor
 
 REPOS = """[baseos]
@@ -39,49 +39,66 @@ DEFAULTS = '---\ndocument: modulemd-defaults\nversion: 1\ndata: {module: node, s
 
 
 @pytest.fixture(scope="module")
-def rpm_system(tmp_path_factory):
-    """The image, with `old` 1 and a provider of /bin/sh in its database."""
-    project = Project(tmp_path_factory.mktemp("rpm"))
-    project.use_empty_cache()
-    tools = build_once("rpm-tools", "base: debian:12\npackages: [rpm]\n").image
-    make_rpm(project.directory / "rpms", "shell", "1", "Provides: /bin/sh, libc.so.6(GLIBC_2.34)")
-    make_rpm(project.directory / "rpms", "old", "1", "Epoch: 2", files={"usr/bin/old": "1"})
-    project.spec.write_text(
-        f"base: {tools.reference}\nfiles: [{{from: rpms, to: /rpms}}]\nrun:\n"
-        "- mkdir -p /etc/rpm; echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros\n"
-        "- rpm --install /rpms/*; rm -r /rpms /var/lib/dpkg /etc/os-release\n"
-        "- printf 'ID=rocky\\nVERSION_ID=\"9.5\"\\n' >/etc/os-release\n"
-    )
-    project.build()
-    shutil.rmtree(project.directory / "cache")
-    return project.image
+def shared(tmp_path_factory):
+    """The tests have one server, key, base and cache, so that the base is unpacked once."""
+    path = tmp_path_factory.mktemp("rpm")
+    yield path
+    shutil.rmtree(path)
 
 
-@pytest.fixture
-def key(directory):
-    made = SigningKey(directory / "key", "rsa2048")
+@pytest.fixture(scope="module")
+def key(shared):
+    made = SigningKey(shared / "key", "rsa2048")
     yield made
     made.close()
 
 
+@pytest.fixture(scope="module")
+def shared_server(shared):
+    with FileServer(shared / "served") as running:
+        yield running
+
+
 @pytest.fixture
-def app(project, rpm_system, server, key, tmp_path):
+def server(shared_server):
+    shutil.rmtree(shared_server.root)
+    mirrors = f"# why\n{shared_server.url}/gone/\n{shared_server.url}/$basearch/\n"
+    fill(shared_server.root, {"mirrors-x86_64-9": mirrors})
+    return shared_server
+
+
+@pytest.fixture(scope="module")
+def rpm_system(shared, shared_server, key):
+    """The image, with `old` 1 and a provider of /bin/sh in its database."""
+    project = Project(shared / "system", cache=shared / "cache")
+    make_rpm(project.directory / "rpms", "shell", "1", "Provides: /bin/sh, libc.so.6(GLIBC_2.34)")
+    make_rpm(project.directory / "rpms", "old", "1", "Epoch: 2", files={"usr/bin/old": "1"})
+    repos = REPOS.format(url=shared_server.url)
+    settings = {"yum.repos.d/a.repo": repos, "dnf/vars/rltype": "\n", "pki/key": key.armoured}
+    fill(project.directory / "etc", settings)
+    project.spec.write_text(
+        f"base: {rpm_tools().image.reference}\n"
+        "files: [{from: rpms, to: /rpms}, {from: etc, to: /etc}]\nrun:\n"
+        "- mkdir -p /etc/rpm; echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros;\n"
+        "  rpm --install /rpms/*; rm -r /rpms /var/lib/dpkg /etc/os-release;\n"
+        "  printf 'ID=rocky\\nVERSION_ID=\"9.5\"\\n' >/etc/os-release\n"
+    )
+    project.build()
+    return project.image
+
+
+@pytest.fixture
+def app(directory, index, shared, rpm_system, server, key, tmp_path):
     """`app.baseos` is the base's repository, and `app.extend` adds files to the base."""
+    project = Project(directory / "project", cache=shared / "cache")
+    project.use_index(index.url)
     base = rpm_system.copy_to(project.directory / "base")
-    project.use_empty_cache()
 
     def extend(files):
         tree = tmp_path / str(len(base.layers))
         fill(tree, files)
         run("umoci", "insert", "--rootless", "--image", f"{base.directory}:latest", tree, "/")
 
-    repos = REPOS.format(url=server.url)
-    extend(
-        {"etc/yum.repos.d/a.repo": repos, "etc/dnf/vars/rltype": "\n", "etc/pki/key": key.armoured}
-    )
-    (server.root / "mirrors-x86_64-9").write_text(
-        f"# why\n{server.url}/gone/\n{server.url}/$basearch/\n"
-    )
     project.baseos, project.extend = RpmRepository(server, key, "x86_64"), extend
     project.describe = lambda text: project.spec.write_text(f"base: oci:base\n{text}\n")
     return project

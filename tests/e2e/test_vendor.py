@@ -1,6 +1,5 @@
 """Building after the inputs have vanished."""
 
-import re
 import shutil
 
 import pytest
@@ -35,16 +34,6 @@ files: [{{url: "{server.url}/note", to: /note}}, {{from: ., to: /app, exclude: [
     vendor(project)
     local.unlink()
     assert build_years_later(project)["digest"] == digest
-
-
-def test_a_real_system_and_its_kernels_are_built_from_the_directory(real_project, directory):
-    project = Project(directory / "project", real_project.spec.read_text())
-    shutil.copy(real_project.lock, project.lock)
-    assert vendor(project)["files"] == len(
-        set(re.findall(r"(?m)^sha256 = .*\nsize = .*\n(?!diff_id)", project.lock.read_text()))
-    )
-    report = build_years_later(project)
-    assert report["digest"] == real_project.image.index["manifests"][-1]["digest"]
 
 
 def test_another_spec_of_the_same_name_does_not_replace_the_inputs(tiny):
