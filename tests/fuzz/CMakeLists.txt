@@ -8,8 +8,9 @@ endif()
 
 # The parsers and what they stand on: a fifth of the program.
 set(parsers ${sources})
-list(FILTER parsers INCLUDE REGEX "/src/(archive/|base/|contents/|lock/lock|net/url|oci/(image|layer_writer|layout)|\
-python/(names|record|scripts|wheel)\\.|registry/(challenge|name)|store/(blobs|usage)|transport/reference)")
+list(FILTER parsers INCLUDE REGEX "/src/(archive/|base/|contents/|lock/lock|net/url|\
+oci/(blob_source|document|image|layer_writer|layout)|python/(names|record|scripts|wheel)\\.|\
+registry/(challenge|name)|store/(blobs|cache|pieced_blob|usage)|transport/reference)")
 add_library(parsers STATIC ${parsers})
 target_include_directories(parsers PUBLIC $<TARGET_PROPERTY:cudaimg_core,INCLUDE_DIRECTORIES>)
 target_compile_definitions(parsers PUBLIC $<TARGET_PROPERTY:cudaimg_core,COMPILE_DEFINITIONS>)
