@@ -34,6 +34,7 @@ std::string project_identity(const Spec& spec) {
     return file + " " + Digest::of(read_text(spec.directory / file)).str();
   ProjectFile project = read_project_file(*spec.pip.from, spec.directory);
   project.lines.push_back(project.requires_python);
+  std::ranges::move(project.preferred_indexes, std::back_inserter(project.lines));
   return file + " " + Digest::of_list(project.lines).str();
 }
 

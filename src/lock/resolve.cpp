@@ -48,6 +48,7 @@ class Resolver {
                       project.requires_python, lock_.python->version.str()),
           "set `python` to a version that fits");
     }
+    std::ranges::copy(project.preferred_indexes, std::back_inserter(request.indexes));
     for (const std::string& line : project.lines)
       request.lines.push_back({line, request.from->where});
     try {

@@ -29,7 +29,7 @@ std::string with_subdirectory(const std::string& url, Node source) {
 /// Applies an entry of `tool.uv.sources` to a dependency, whose parts are the name, the extras and
 /// the marker.
 std::string from_source(const Strings& parts, Node source, Node indexes, const fs::path& place,
-                        Strings& lines) {
+                        Strings& named_indexes) {
   std::string location;
   if (source["git"]) {
     const std::string revision =
@@ -44,7 +44,7 @@ std::string from_source(const Strings& parts, Node source, Node indexes, const f
   }
   for (size_t i = 0; indexes[i]; ++i) {
     if (source["index"] && text_of(indexes[i]["name"]) == text_of(source["index"]))
-      lines.push_back("--extra-index-url " + text_of(indexes[i]["url"]));
+      named_indexes.push_back(text_of(indexes[i]["url"]));
   }
   return location.empty() ? parts[0]
                           : fmt::format("{}{} @ {} {}", parts[1], parts[2],
@@ -74,7 +74,7 @@ ProjectFile read_pyproject(const toml::table& file, const fs::path& place) {
                            "run `uv lock`, and name uv.lock instead");
       }
       line = from_source(parts, source.is_array() ? source[0] : source, file["tool"]["uv"]["index"],
-                         place, project.lines);
+                         place, project.preferred_indexes);
     }
     project.lines.push_back(line);
   }

@@ -10,6 +10,8 @@ struct ProjectFile {
   Strings lines;
   /// The indexes that a lock's pins came from, which this host may not need or reach.
   Strings indexes;
+  /// The indexes that `tool.uv.sources` names. A public package must not take the place of theirs.
+  Strings preferred_indexes;
   std::string requires_python;
 };
 

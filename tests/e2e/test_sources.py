@@ -225,6 +225,7 @@ explicit = true
     uv = {"cwd": project.directory / "app", "env": project.env | {"UV_DEFAULT_INDEX": index.url}}
     run("uv", "export", "--no-dev", "--no-emit-project", "-o", "pylock.toml", **uv)
     index.add(make_wheel("dep", "2"))
+    index.add(make_wheel("own", "99"))
     project.describe(f"pip: {{from: app/{file}}}")
     newest = "2" if file == "pyproject.toml" else "1"
     assert project.resolve()["wheels"] == {"dep": newest, "own": "5", "pip": "1.0"}
