@@ -277,9 +277,10 @@ void define_commands(CLI::App& app, Arguments& arguments, CommandFunction& chose
       ->delimiter(',')
       ->allow_extra_args(false);
   push->add_option("REF", arguments.push, "One or more registry references")->required();
-  for (CLI::App* each : {build, push})
+  for (CLI::App* each : {build, push}) {
     each->add_option("--digest-file", arguments.digest_file, "Write the image's digest here")
         ->type_name("FILE");
+  }
   define_compression(*build, arguments.compression);
   build
       ->add_option_function<std::string>(

@@ -110,6 +110,14 @@ Difference compare_pair(const std::string& label, const DiffSide& before, const 
   return difference;
 }
 
+std::set<Platform> platforms_in(const std::vector<DiffSide>& a, const std::vector<DiffSide>& b) {
+  std::set<Platform> platforms;
+  for (const auto* sides : {&a, &b}) {
+    for (const DiffSide& side : *sides) platforms.insert(side.platform);
+  }
+  return platforms;
+}
+
 bool correspond(const DiffSide& a, const DiffSide& b) {
   return a.platform == b.platform &&
          (a.variant == b.variant || a.variant.empty() || b.variant.empty());
@@ -155,14 +163,11 @@ std::vector<Difference> compare(const std::vector<DiffSide>& before,
     return {compare_pair("", before.empty() ? nothing : before[0],
                          after.empty() ? nothing : after[0], files, workspace)};
   }
-  std::set<Platform> platforms;
-  for (const auto* sides : {&before, &after}) {
-    for (const DiffSide& side : *sides) platforms.insert(side.platform);
-  }
+  const bool several_platforms = platforms_in(before, after).size() > 1;
   std::vector<Difference> differences;
   const auto add = [&](const DiffSide& named, const DiffSide& old, const DiffSide& current) {
     const std::string label(
-        trim(join({named.variant, platforms.size() > 1 ? named.platform.str() : ""}, " ")));
+        trim(join({named.variant, several_platforms ? named.platform.str() : ""}, " ")));
     differences.push_back(compare_pair(label, old, current, files, workspace));
   };
   for (const DiffSide& current : after) {
