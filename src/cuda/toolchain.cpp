@@ -108,9 +108,11 @@ void read_toolkit(const FilePin& pin, Workspace& workspace, const EntrySink& sin
     if (!entry.path.empty()) sink(entry, content);
   };
   if (!is_archive) return CondaPackage(pin, workspace).read(placed);
-  FileSet::archive(pin.blob, [&] {
+  const auto fetch = [&] {
     return workspace.fetch(pin.blob, {[&] { return pin.source; }}, pin.blob.size);
-  }).each(placed);
+  };
+  with_context(fmt::format("cannot unpack `{}`", name_of(pin.source)),
+               [&] { FileSet::archive(pin.blob, fetch).each(placed); });
 }
 
 }  // namespace
