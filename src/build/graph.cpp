@@ -154,11 +154,12 @@ std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes) {
   return layers;
 }
 
-std::vector<LayerContents> contents_of(const LayerGraph::Nodes& nodes) {
+std::vector<LayerContents> contents_of(const LayerGraph::Nodes& nodes,
+                                       const std::function<LayerContents(Bytes)>& parse) {
   std::vector<LayerContents> contents(nodes.size());
   parallel_for(nodes.size(), nodes.size(), [&](size_t i) {
     if (const std::string facts = nodes[i].result.get().read_facts(); !facts.empty())
-      contents[i] = LayerContents::parse(facts);
+      contents[i] = parse(facts);
   });
   return contents;
 }

@@ -120,7 +120,9 @@ class LayerGraph {
 std::vector<Layer> layers_of(const LayerGraph::Nodes& nodes);
 Strings keys_of(const LayerGraph::Nodes& nodes);
 /// Their facts, which must be LayerContents, obtained in parallel.
-std::vector<LayerContents> contents_of(const LayerGraph::Nodes& nodes);
+std::vector<LayerContents> contents_of(
+    const LayerGraph::Nodes& nodes,
+    const std::function<LayerContents(Bytes)>& parse = LayerContents::parse);
 /// A layer's name, with the start of a user's text as one short line of ASCII.
 std::string layer_name(std::string_view kind, std::string_view text);
 /// A result that is only facts.

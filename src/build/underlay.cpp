@@ -64,17 +64,14 @@ std::vector<Layer> Underlay::layers() const {
 }
 
 std::vector<LayerContents> Underlay::contents() const {
-  const LayerGraph::Nodes upper = nodes();
   std::vector<LayerContents> all;
   for (const LayerContents& layer : context_.base.contents()) all.push_back(abridged(layer));
-  const size_t first = all.size();
-  all.resize(first + upper.size());
-  parallel_for(upper.size(), upper.size(), [&](size_t i) {
-    const std::string facts = upper[i].result.get().read_facts();
-    if (facts.empty()) return;
-    all[first + i] = context_.workspace.processors().run(
+  // Only a few are whole at any one time.
+  const auto parse = [&](Bytes facts) {
+    return context_.workspace.processors().run(
         Slots::kUrgent, [&] { return abridged(LayerContents::parse(facts)); });
-  });
+  };
+  std::ranges::move(contents_of(nodes(), parse), std::back_inserter(all));
   return all;
 }
 
