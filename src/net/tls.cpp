@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "base/handle.h"
 #include "base/process.h"
@@ -16,8 +17,10 @@ using Certificate = Handle<X509, X509_free>;
 std::vector<Certificate> parse_certificates(const std::string& pem) {
   const Handle<BIO, BIO_free> text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
   std::vector<Certificate> all;
-  while (X509* next = PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr))
+  while (X509* next = PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr)) {
     all.emplace_back(next);
+    X509_check_purpose(next, -1, 0);  // This fills its cache now, before threads share it.
+  }
   ERR_clear_error();  // The end of the text counts as one.
   return all;
 }
