@@ -91,7 +91,8 @@ std::string format_sources(const std::string& prefix, const SourcePins& sources)
 
 template <typename T>
 T value_of(const toml::node& node, std::string_view what) {
-  if (const auto value = node.value<T>()) return *value;
+  // toml++ converts a float to an integer before it has checked the range.
+  if (const auto value = node.is_floating_point() ? std::nullopt : node.value<T>()) return *value;
   throw Error(fmt::format("line {}: `{}` has a wrong value", node.source().begin.line, what));
 }
 

@@ -19,7 +19,7 @@ OfferedWheel offer(Node package, Node file, const fs::path& directory) {
                      .version = package["version"].value_or(""),
                      .url = file["url"].value_or(""),
                      .digest = std::nullopt,
-                     .size = file["size"].value<uint64_t>()};
+                     .size = file["size"].value_exact<int64_t>()};
   if (const auto path = file["path"].value<std::string>()) {
     wheel.url = file_url((directory / *path).lexically_normal());
   }

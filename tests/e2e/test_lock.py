@@ -150,6 +150,7 @@ def test_an_unsatisfiable_spec_leaves_the_lock_alone(project, index):
     [
         (lambda text: text.replace("format = 1", "format = 2"), "lock format 2"),
         (lambda text: text[: text.index("[wheels")], "it should hold 2 pins, and holds 1"),
+        (lambda text: text.replace("pins = 2", "pins = 1e19"), "`pins` has a wrong value"),
         (lambda text: "<<<<<<< HEAD\n" + text, "is damaged: line 1"),
         (lambda text: text.replace('sha256 = "', 'sha256 = "../'), "64 lowercase hex"),
     ],
