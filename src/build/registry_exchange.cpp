@@ -48,9 +48,10 @@ void RegistryExchange::add_cache(const ImageName& name, Places& places) const {
   const size_t known = places.records.size();
   for (const Digest& image : manifest ? image_digests(*manifest) : std::vector<Digest>()) {
     const std::vector<Blob> parts = find_attached(*repository, image, kArtifactType);
-    if (!parts.empty() && repository->has(parts[0]))
+    if (!parts.empty() && repository->has(parts[0])) {
       places.records.push_back(
           parse_records(remote_blobs({repository}, workspace_).read(parts[0])));
+    }
   }
   if (manifest && !listed) places.repositories.push_back(repository);
   // As on a pipeline's first run.

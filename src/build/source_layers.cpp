@@ -108,9 +108,10 @@ SourceLocation location_of(const SourcePin& pin, const BuildContext& context) {
   for (const Located<std::string>& line : context.wheels.requirements().packages)
     lines.push_back(line.value);
   // A uv.lock holds no logins, and reading it takes uv.
-  if (const auto& from = context.spec.pip.from; from && !from->value.ends_with("uv.lock"))
+  if (const auto& from = context.spec.pip.from; from && !from->value.ends_with("uv.lock")) {
     std::ranges::move(read_project_file(*from, context.spec.directory).lines,
                       std::back_inserter(lines));
+  }
   for (const std::string& line : lines) {
     const auto requirement = SourceRequirement::parse(line);
     if (requirement && requirement->location.str() == pin.source) return requirement->location;
