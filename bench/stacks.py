@@ -129,8 +129,10 @@ class Stack:
 
     def pin_small(self, version: str) -> None:
         """Locks, and writes the same pins for the other builders."""
-        (self.directory / "wheels.html").write_text("".join(map(link_to, self.wheels())))
-        links = f"http://{FILES}/{self.name}/wheels.html" if self.served else "wheels"
+        # uv would answer from its copy of an earlier page.
+        page = self.directory / f"wheels-{version}.html"
+        page.write_text("".join(map(link_to, self.wheels())))
+        links = f"http://{FILES}/{page}" if self.served else "wheels"
         self.write_spec(self.spec, version, "--no-index", f"--find-links {links}")
         pins = read_lock(self.spec.with_suffix(".lock"))["wheels"]
         for file, small in [("large.txt", False), ("small.txt", True)]:
